@@ -1,0 +1,1 @@
+"""The numerics: NumPy and numba, never pyspark."""

@@ -1,0 +1,1 @@
+"""Input layout, readers, the model format and publishing."""
