@@ -1,0 +1,188 @@
+"""Files on any file system that Hadoop knows, reached from the driver without a Spark job."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import IllegalArgumentException
+from pyspark.sql import SparkSession
+
+from kmeans_spark.errors import KMeansError
+
+_CHUNK = 4 << 20  # py4j copies a byte array several times over, so large files go in pieces
+
+
+class StorageError(KMeansError):
+    """A file system refused an operation."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file or folder. `path` is qualified and not percent-encoded; `modified` is in epoch ms."""
+
+    path: str
+    is_folder: bool
+    size: int
+    modified: int
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+class Files:
+    """Hadoop's FileSystem, with paths as strings. Only `glob` gives `*?[]{}` a meaning."""
+
+    def __init__(self, spark: SparkSession) -> None:
+        context: Any = spark.sparkContext
+        self.jvm = context._jvm
+        self.conf = context._jsc.hadoopConfiguration()
+        self._fs = self.jvm.org.apache.hadoop.fs
+        self._path = self._fs.Path
+        # The usual local file system keeps .crc files, which make a hand-edited file unreadable.
+        self._local = self._fs.RawLocalFileSystem()
+        self._local.initialize(self.jvm.java.net.URI("file:///"), self.conf)
+
+    def locate(self, path: str) -> tuple[Any, Any]:
+        """The JVM's FileSystem and qualified Path for `path`."""
+        with _doing("use", path):
+            location = self._path(path)
+            system = location.getFileSystem(self.conf)
+            location = system.makeQualified(location)
+        return self._local if is_local(location.toString()) else system, location
+
+    def qualify(self, path: str) -> str:
+        """`path` made absolute, with its scheme."""
+        return str(self.locate(path)[1].toString())
+
+    def resolve(self, path: str) -> str:
+        """`path` qualified, with local symbolic links followed. It need not exist."""
+        system, location = self.locate(path)
+        if system is not self._local:
+            return str(location.toString())
+        with _doing("resolve", path):
+            return f"file:{system.pathToFile(location).getCanonicalPath()}"
+
+    def exists(self, path: str) -> bool:
+        system, location = self.locate(path)
+        with _doing("look for", path):
+            return bool(system.exists(location))
+
+    def status(self, path: str) -> Entry | None:
+        system, location = self.locate(path)
+        with _doing("look for", path):
+            return _entry(system.getFileStatus(location)) if system.exists(location) else None
+
+    def list(self, folder: str) -> tuple[Entry, ...]:
+        """What `folder` holds directly, hidden entries included, sorted by path."""
+        system, location = self.locate(folder)
+        with _doing("list", folder):
+            return _entries(system.listStatus(location))
+
+    def glob(self, pattern: str) -> tuple[Entry, ...]:
+        system, location = self.locate(pattern)
+        with _doing("list", pattern):
+            return _entries(system.globStatus(location))
+
+    def read_bytes(self, path: str, limit: int | None = None) -> bytes:
+        """The file's bytes as stored, or the first `limit` of them."""
+        system, location = self.locate(path)
+        with _doing("read", path):
+            size = system.getFileStatus(location).getLen()
+            size = size if limit is None else min(size, limit)
+            read = self.jvm.org.apache.commons.io.IOUtils.toByteArray
+            with _closing(system.open(location)) as stream:
+                return b"".join(
+                    read(stream, min(_CHUNK, size - at)) for at in range(0, size, _CHUNK)
+                )
+
+    def write_bytes(self, path: str, data: bytes) -> None:
+        """Creates or replaces the file, and creates the folders above it."""
+        system, location = self.locate(path)
+        with _doing("write", path), _closing(system.create(location, True)) as stream:
+            for at in range(0, len(data), _CHUNK):
+                stream.write(data[at : at + _CHUNK])
+
+    def mkdirs(self, folder: str) -> None:
+        system, location = self.locate(folder)
+        with _doing("create", folder):
+            if not system.mkdirs(location):
+                raise _refusal("create", folder, "the file system refused")
+
+    def delete(self, path: str) -> None:
+        """Removes a file, or a folder with all that it holds. A missing path is no error."""
+        system, location = self.locate(path)
+        with _doing("delete", path):
+            if not system.delete(location, True) and system.exists(location):
+                raise _refusal("delete", path, "the file system refused")
+
+    def delete_if_empty(self, folder: str) -> None:
+        """Removes `folder` only if it holds nothing at that very moment."""
+        system, location = self.locate(folder)
+        try:
+            if system is self._local:
+                system.pathToFile(location).delete()
+            else:
+                system.delete(location, False)
+        except Py4JJavaError:
+            return
+
+    def rename(self, source: str, target: str) -> None:
+        """Moves `source` to `target`, whose parent exists. A file there is replaced.
+
+        A folder never replaces, or lands inside, a folder that holds anything: of two racing
+        renames one fails. `FileSystem.rename` gives no such promise, and on local disk
+        `FileContext.rename` falls back to a copy, so there it is rename(2).
+        """
+        (system, old), (_, new) = self.locate(source), self.locate(target)
+        with _doing(f"move {source} to", target):
+            if system is self._local:
+                if not system.pathToFile(old).renameTo(system.pathToFile(new)):
+                    raise _refusal(f"move {source} to", target, "the file system refused")
+                return
+            choice = getattr(self._fs, "Options$Rename")
+            mode = self.jvm.java.lang.reflect.Array.newInstance(choice.NONE.getClass(), 1)
+            mode[0] = choice.OVERWRITE
+            self._fs.FileContext.getFileContext(new.toUri(), self.conf).rename(old, new, mode)
+
+
+def is_local(qualified: str) -> bool:
+    return qualified.startswith("file:")
+
+
+def _entry(status: Any) -> Entry:
+    path = status.getPath().toString()
+    return Entry(path, status.isDirectory(), status.getLen(), status.getModificationTime())
+
+
+def _entries(statuses: Any) -> tuple[Entry, ...]:
+    found = (_entry(statuses[i]) for i in range(len(statuses or ())))
+    return tuple(sorted(found, key=lambda entry: entry.path))
+
+
+def _refusal(action: str, path: str, reason: str) -> StorageError:
+    return StorageError(
+        f"Cannot {action} {path}: {reason}.",
+        "Check the path, its permissions, and that the file system is up and has space.",
+    )
+
+
+@contextmanager
+def _doing(action: str, path: str) -> Iterator[None]:
+    try:
+        yield
+    except Py4JJavaError as error:
+        reason = error.java_exception.getMessage() or error.java_exception.toString()
+        raise _refusal(action, path, reason.splitlines()[0].rstrip(".")) from error
+    except IllegalArgumentException as error:
+        raise _refusal(action, path, str(error).splitlines()[0].rstrip(".")) from error
+
+
+@contextmanager
+def _closing(stream: Any) -> Iterator[Any]:
+    try:
+        yield stream
+    finally:
+        stream.close()
