@@ -1,0 +1,1 @@
+"""The fit and predict commands, from input to published output."""

@@ -1,0 +1,135 @@
+"""The shape of summary.json: plain JSON values, with null for whatever is undefined."""
+
+import math
+import platform
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numba
+import numpy as np
+import pyarrow
+import pyspark
+
+import kmeans_spark
+from kmeans_spark.core.arrays import Floats
+from kmeans_spark.core.drift import Drift
+from kmeans_spark.core.results import Fit
+from kmeans_spark.io.model import SavedModel, Training
+from kmeans_spark.io.table import InputFile, Labelled
+from kmeans_spark.options import Options
+
+Summary = dict[str, Any]
+
+MOST_COORDINATES = 100_000  # past this the centroids would drown the rest; centroids.tsv has them
+
+
+def of_request(options: Options, inputs: Sequence[InputFile]) -> Summary:
+    """What was asked for, and of which software."""
+    return {
+        "command": options.command,
+        "out": options.out,
+        "input": {"files": len(inputs), "bytes": sum(file.size for file in inputs)},
+        "options": plain(asdict(options)),
+        "versions": {
+            "kmeans_spark": kmeans_spark.__version__,
+            "python": platform.python_version(),
+            **{module.__name__: module.__version__ for module in (pyspark, np, numba, pyarrow)},
+        },
+    }
+
+
+def of_fit(saved: SavedModel, fit: Fit, rejected: int, drift: Drift | None) -> Summary:
+    """What a fit found. `drift` compares it with its warm start."""
+    summary = _of_clusters(saved, Training(fit.sizes, fit.weights, fit.cluster_sse), rejected)
+    summary |= {
+        "sse": fit.sse,
+        "converged": fit.converged,
+        "stopped_by": fit.stopped_by,
+        "iterations": fit.iterations,
+        "passes": fit.passes,
+        "driver_share": fit.driver_share,
+        "scores": asdict(fit.scores),
+        "choice": asdict(fit.choice) if fit.choice else None,
+        "split_merge": asdict(fit.refinement),
+        "trace": [asdict(iteration) for iteration in fit.trace],
+        "drift": _of_drift(drift) if drift else None,
+    }
+    return dict(plain(summary))
+
+
+def of_prediction(saved: SavedModel, labelled: Labelled) -> Summary:
+    """How new rows fell into a model's clusters, beside how its training rows did."""
+    totals = labelled.totals
+    found = Training(totals.sizes, totals.weights, totals.sse)
+    summary = _of_clusters(saved, found, labelled.rejected)
+    summary |= {
+        "sse": totals.total_sse,
+        "passes": 1,
+        "training": _of_figures(saved.training) if saved.training else None,
+    }
+    return dict(plain(summary))
+
+
+def plain(value: Any) -> Any:
+    """`value` in JSON's own types."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, range):
+        return value.start if len(value) == 1 else f"{value[0]}..{value[-1]}"
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
+
+
+def _of_clusters(saved: SavedModel, figures: Training, rejected: int) -> Summary:
+    centers = saved.model.centers
+    summary = {
+        "k": saved.model.k,
+        "features": saved.names,
+        "distance": saved.model.geometry.name,
+        "rejected": rejected,
+        **_of_figures(figures),
+    }
+    for cluster, center in zip(summary["clusters"], centers, strict=True):
+        cluster["centroid"] = center if centers.size <= MOST_COORDINATES else None
+    return summary
+
+
+def _of_figures(figures: Training) -> Summary:
+    weight, sse = math.fsum(figures.weights), math.fsum(figures.sse)
+    return {
+        "rows": figures.sizes.sum(),
+        "weight": weight,
+        "sse": sse,
+        "mean_sq_error": _ratio(sse, weight),
+        "clusters": _records(
+            size=figures.sizes,
+            weight=figures.weights,
+            share=_ratio(figures.weights, weight),
+            sse=figures.sse,
+            mean_sq_error=_ratio(figures.sse, figures.weights),
+        ),
+    }
+
+
+def _of_drift(drift: Drift) -> list[Summary]:
+    unknown = [None] * len(drift.moved)
+    before = unknown if drift.share_before is None else drift.share_before
+    return _records(moved=drift.moved, share_before=before, share_after=drift.share_after)
+
+
+def _records(**columns: Any) -> list[Summary]:
+    return [
+        {"cluster": cluster, **dict(zip(columns, values, strict=True))}
+        for cluster, values in enumerate(zip(*columns.values(), strict=True))
+    ]
+
+
+def _ratio(top: Floats | float, bottom: Floats | float) -> Any:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.divide(top, bottom)
