@@ -1,0 +1,89 @@
+"""Distances from sparse points to dense centroids, at a cost that follows the stored values."""
+
+import numpy as np
+
+from kmeans_spark.core.arrays import Floats, Ints
+from kmeans_spark.core.kernels.compiler import inlined, kernel
+from kmeans_spark.core.kernels.sums import two_sum
+
+Csr = tuple[Ints, Ints, Floats]  # indptr, indices, values
+Tables = tuple[Floats, Floats]  # centroids transposed (d, k); their squared norms in two limbs
+
+
+@kernel
+def sparse_tables(centroids: Floats) -> Tables:
+    k, width = centroids.shape
+    transposed, sq_norms = np.empty((width, k)), np.zeros((2, k))
+    for column in range(width):
+        for label in range(k):
+            value = transposed[column, label] = centroids[label, column]
+            sq_norms[0, label], error = two_sum(sq_norms[0, label], value * value)
+            sq_norms[1, label] += error
+    return transposed, sq_norms
+
+
+@inlined
+def _sq_distance(csr: Csr, row: int, tables: Tables, label: int) -> float:
+    """Differences over the stored columns, plus the rest of the centroid's squared norm.
+
+    That rest is a subtraction which may cancel almost wholly, so it is made in two limbs.
+    """
+    indptr, indices, values = csr
+    transposed, sq_norms = tables
+    stored, rest, rest_low = 0.0, sq_norms[0, label], sq_norms[1, label]
+    for at in range(indptr[row], indptr[row + 1]):
+        coordinate = transposed[indices[at], label]
+        stored += (values[at] - coordinate) ** 2
+        rest, error = two_sum(rest, -(coordinate * coordinate))
+        rest_low += error
+    return stored + max(float(rest + rest_low), 0.0)
+
+
+@kernel
+def sparse_sq_distances(csr: Csr, tables: Tables, labels: Ints) -> Floats:
+    """From each point to the centroid that its label names."""
+    result = np.empty(len(labels))
+    for row in range(len(labels)):
+        result[row] = _sq_distance(csr, row, tables, labels[row])
+    return result
+
+
+@kernel
+def sparse_nearest(csr: Csr, rows: Ints, tables: Tables) -> tuple[Ints, Floats, Ints, Floats]:
+    """As the dense `nearest`: dot products shortlist, and differences decide."""
+    indptr, indices, values = csr
+    transposed, sq_norms = tables
+    count, k = len(rows), transposed.shape[1]
+    labels, runners = np.empty(count, np.int32), np.empty(count, np.int32)
+    sq_best, sq_second = np.empty(count), np.empty(count)
+    floors = np.empty(k)
+    for out in range(count):
+        row, sq_norm = rows[out], 0.0
+        for label in range(k):
+            floors[label] = 0.0
+        for at in range(indptr[row], indptr[row + 1]):
+            value, column = np.float64(values[at]), np.uintp(indices[at])
+            sq_norm += value * value
+            for label in range(k):
+                floors[label] += value * transposed[column, label]
+        shrink = 1 - (indptr[row + 1] - indptr[row] + 8) * 2.0**-51
+        likeliest = 0
+        for label in range(k):
+            floors[label] = (sq_norm + sq_norms[0, label] + sq_norms[1, label]) * shrink - (
+                2 * floors[label]
+            )
+            if floors[label] < floors[likeliest]:
+                likeliest = label
+
+        ceiling = _sq_distance(csr, row, tables, likeliest)
+        winner, best, runner, second = 0, np.inf, 0, np.inf
+        for label in range(k):
+            sq = floors[label]
+            if sq <= ceiling:
+                sq = ceiling if label == likeliest else _sq_distance(csr, row, tables, label)
+            if sq < best:
+                winner, best, runner, second = label, sq, winner, best
+            elif sq < second:
+                runner, second = label, sq
+        labels[out], sq_best[out], runners[out], sq_second[out] = winner, best, runner, second
+    return labels, sq_best, runners, sq_second

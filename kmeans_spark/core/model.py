@@ -1,0 +1,39 @@
+"""A fitted model: centroids, and the geometry that they live in."""
+
+from dataclasses import dataclass, field
+
+from kmeans_spark.core.arrays import Floats, Ints
+from kmeans_spark.core.blocks import Block, Targets
+from kmeans_spark.core.geometry import Geometry
+
+
+@dataclass(frozen=True)
+class Assignment:
+    labels: Ints
+    distance: Floats
+    sq_error: Floats  # its weighted sum is the SSE
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    centroids: Floats  # (k, d), embedded
+    geometry: Geometry
+    _targets: Targets = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_targets", Targets(self.centroids))
+
+    @property
+    def k(self) -> int:
+        return len(self.centroids)
+
+    @property
+    def centers(self) -> Floats:
+        """The centroids in the input's units."""
+        return self.geometry.restore(self.centroids)
+
+    def assign(self, block: Block) -> Assignment:
+        """Label rows that are in the input's units."""
+        geometry = self.geometry
+        labels, sq, _, _ = geometry.nearest(geometry.embed(block), self._targets)
+        return Assignment(labels, geometry.distance(sq), sq * geometry.sq_scale)

@@ -1,0 +1,81 @@
+"""Passes on classic Spark: broadcast the task, run it on cached blocks, `reduceByKey`."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from math import isqrt
+from typing import Any, TypeVar
+
+from pyspark import RDD, SparkContext, StorageLevel
+
+from kmeans_spark.core.blocks import Block, regroup
+from kmeans_spark.core.dataset import Task
+
+T = TypeVar("T")
+
+# To the JVM a block is already bytes. PySpark's own levels would serialise and compress them again.
+STORAGE = StorageLevel(useDisk=True, useMemory=True, useOffHeap=False, deserialized=True)
+FAN_IN = 64  # with more partitions than this, results are merged in two rounds
+
+
+@dataclass(frozen=True)
+class RddDataset:
+    blocks: "RDD[Block]"
+
+    @property
+    def partitions(self) -> int:
+        return self.blocks.getNumPartitions()
+
+    def run(self, task: Task, description: str) -> dict[Any, Any]:
+        context = self.blocks.context
+        shared = context.broadcast(task)
+        groups = isqrt(self.partitions) if self.partitions > FAN_IN else 1
+
+        def run_task(index: int, blocks: Any) -> Iterator[tuple[tuple[Hashable, int], Any]]:
+            blocks = iter(blocks)
+            for key, value in shared.value(blocks):
+                yield (key, index % groups), value
+            # PySpark reuses no worker that has left its input unread.
+            for _ in blocks:
+                pass
+
+        try:
+            reducers = min(groups, context.defaultParallelism)
+            results = self.blocks.mapPartitionsWithIndex(run_task).reduceByKey(_merge, reducers)
+            merged = results.map(lambda item: (item[0][0], item[1]))
+            if groups > 1:
+                merged = merged.reduceByKey(_merge, reducers)
+            with described(context, description):
+                return dict(merged.collect())
+        finally:
+            shared.destroy()
+
+
+def persist(rdd: "RDD[T]") -> "RDD[T]":
+    """Keep an RDD in memory, and on disk where memory runs out."""
+    return rdd.persist(STORAGE)
+
+
+@contextmanager
+def cached(blocks: "RDD[Block]") -> Iterator[RddDataset]:
+    """A dataset that is cached by its first pass, and released on exit."""
+    kept = persist(blocks.mapPartitions(regroup))
+    try:
+        yield RddDataset(kept)
+    finally:
+        kept.unpersist(blocking=True)
+
+
+@contextmanager
+def described(context: SparkContext, text: str) -> Iterator[None]:
+    """Name the jobs that run inside, for the Spark UI."""
+    theirs = context.getLocalProperty("spark.job.description")
+    context.setJobDescription(f"kmeans-spark: {text}")
+    try:
+        yield
+    finally:
+        context.setJobDescription(theirs)  # type: ignore[arg-type]  # None clears it
+
+
+def _merge(a: Any, b: Any) -> Any:
+    return a.merge(b)
