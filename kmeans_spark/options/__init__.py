@@ -110,11 +110,19 @@ class Reading(Checked):
     delimiter: str | None = option(
         None,
         kinds.DELIMITER,
-        "tab, comma, semicolon, space (runs of spaces), hive or a character.",
+        "tab, comma, semicolon, pipe, space (runs of spaces), hive or a character.",
         unset="read from the input",
     )
     header: bool | None = option(
         None, kinds.SWITCH, "Whether the first line names the columns.", unset="read from the input"
+    )
+    quotes: bool = option(
+        True,
+        kinds.SWITCH,
+        "Whether double quotes can enclose a cell. If not, they are always data, as in Hive.",
+    )
+    decimal: str | None = option(
+        None, kinds.one_of("point", "comma"), "The decimal mark.", unset="read from the input"
     )
     encoding: str = option("utf-8", kinds.ENCODING, "The encoding of text input.")
     bad_rows: str = option(

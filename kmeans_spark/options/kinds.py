@@ -12,6 +12,7 @@ DELIMITER_NAMES = {
     "\\t": "\t",
     "comma": ",",
     "semicolon": ";",
+    "pipe": "|",
     "space": " ",
     "hive": "\x01",
     "\\x01": "\x01",
@@ -118,7 +119,7 @@ PREFIX = Kind(
 )
 DELIMITER = Kind(
     "CHAR",
-    "tab, comma, semicolon, space, hive or one ASCII character other than a quote",
+    "tab, comma, semicolon, pipe, space, hive or one ASCII character other than a quote",
     _is_delimiter,
     _parsed(lambda name: DELIMITER_NAMES.get(name.lower(), name)),
 )

@@ -1,0 +1,132 @@
+"""One run of the command line, from its arguments to its exit code."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from kmeans_spark.cli import config, failures
+from kmeans_spark.cli.signals import StopSignals
+from kmeans_spark.cli.terminal import Terminal
+from kmeans_spark.errors import KMeansError, UsageError
+from kmeans_spark.io.status import write_running, write_status
+from kmeans_spark.options import Options, Running
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from kmeans_spark.io.fs import Files
+    from kmeans_spark.workflows.summary import Summary
+
+# Any of these can make something other than the local disk Spark's default file system.
+_CLUSTER_SIGNS = ("PYSPARK_GATEWAY_PORT", "HADOOP_CONF_DIR", "YARN_CONF_DIR", "SPARK_CONF_DIR")
+
+log = logging.getLogger(__name__)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs `kmeans-spark` with these arguments, or with the process's, and gives the exit code."""
+    with StopSignals() as signals, Terminal() as terminal, ExitStack() as cleanup:
+        run = _Run(sys.argv[1:] if arguments is None else arguments, terminal, cleanup)
+        summary, failure = None, None
+        try:
+            summary = run.work()
+            signals.disarm()
+        except (Exception, KeyboardInterrupt) as error:
+            signals.disarm()
+            log.debug("The stack trace of the failure:", exc_info=True)
+            failure = failures.explain(error, signals.received)
+            terminal.show_failure(failure)
+        try:
+            run.record(failure, summary)
+        except Exception as error:
+            unrecorded = failures.explain(error)
+            terminal.show_failure(unrecorded)
+            failure = failure or unrecorded
+        if summary:
+            terminal.show_result(summary)
+    return failure.exit_code if failure else 0
+
+
+class _Run:
+    """Starts Spark when it is first needed: for the config, for the job or for the status."""
+
+    def __init__(self, arguments: Sequence[str], terminal: Terminal, cleanup: ExitStack) -> None:
+        self._arguments = arguments
+        self._terminal = terminal
+        self._cleanup = cleanup
+        self._running: Running | None = None
+        self._session: SparkSession | None = None
+        self._tried_spark = False
+
+    def work(self) -> Summary:
+        options = config.read_options(self._arguments, self._fetch)
+        self._running = running = options.running
+        if options.writing.report:
+            failures.require_report_extra()
+        self._terminal.begin(running.verbose)
+        if running.status_file and _is_local(running.status_file):
+            write_running(None, running.status_file)
+        spark = self._spark(running, meanwhile=partial(_workflow, options))
+        if running.status_file:
+            # Once known to be local, it can be written even if spark-submit's JVM is killed.
+            self._running = replace(running, status_file=_files(spark).qualify(running.status_file))
+        with self._terminal.following(spark):
+            return _workflow(options)(spark, options)
+
+    def record(self, failure: KMeansError | None, summary: Summary | None) -> None:
+        running = self._running or config.salvage_running(self._arguments, self._fetch)
+        if not (uri := running.status_file):
+            return
+        if not self._tried_spark and not _is_local(uri):
+            self._spark(running)
+        write_status(None if _is_local(uri) else self._session, uri, failure, summary)
+
+    def _fetch(self, uri: str, running: Running) -> bytes:
+        files = _files(self._spark(running))
+        try:
+            return files.read_bytes(uri, config.MAX_CONFIG_BYTES + 1)
+        except KMeansError as error:
+            raise UsageError(f"--config: {error.cause}", error.cure) from error
+
+    def _spark(self, running: Running, meanwhile: Callable[[], Any] | None = None) -> SparkSession:
+        if self._session is None:
+            from kmeans_spark.engine.session import spark_session
+
+            self._tried_spark = True
+            log.info("Starting Spark", extra={"stage": "start"})
+            self._session = self._cleanup.enter_context(spark_session(running, meanwhile))
+        return self._session
+
+
+def _files(spark: SparkSession) -> Files:
+    from kmeans_spark.io.fs import Files
+
+    return Files(spark)
+
+
+def _workflow(options: Options) -> Callable[[SparkSession, Options], Summary]:
+    if options.command == "predict":
+        from kmeans_spark.workflows.predict import predict
+
+        return predict
+    from kmeans_spark.workflows.fit import fit
+
+    if not options.writing.report:
+        return fit
+    from kmeans_spark.report.page import render
+
+    return partial(fit, render=render)
+
+
+def _is_local(uri: str) -> bool:
+    """Whether we can tell, without asking Spark, that this is on the driver's disk."""
+    if config.is_uri(uri):
+        return uri.startswith("file:")
+    return not any(name in os.environ for name in _CLUSTER_SIGNS)

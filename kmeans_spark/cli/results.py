@@ -1,0 +1,112 @@
+"""The end of a run on standard output: its tables, then its headline figures."""
+
+import io
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console, RenderableType
+from rich.table import Table as Grid
+
+from kmeans_spark.report import tables
+from kmeans_spark.report.tables import Table
+from kmeans_spark.report.wording import counted, figure, measured, printable, score, shortened
+from kmeans_spark.workflows.summary import Summary
+
+MOST_CLUSTERS = 30
+_LOG_WIDTH = 160
+_GAP = 3  # what rich puts between two columns
+
+
+def print_result(summary: Summary) -> None:
+    """The work is published by now, so neither a closed pipe nor an ASCII locale may fail it."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    width = None if sys.stdout.isatty() else _LOG_WIDTH
+    console = Console(width=width, markup=False, emoji=False, highlight=False)
+    parts = _fit(summary, console.width) if summary["command"] == "fit" else _prediction(summary)
+    with console.capture() as capture:
+        for part in (*parts, *_closing(summary)):
+            console.print(part, soft_wrap=isinstance(part, str))
+    with suppress(BrokenPipeError):
+        print("\n".join(line.rstrip() for line in capture.get().splitlines()), flush=True)
+
+
+def _fit(summary: Summary, width: int) -> Iterator[RenderableType]:
+    if choice := summary["choice"]:
+        yield from _table(tables.of_choice(choice), marked=choice["k"])
+        yield tables.verdict(choice) + "\n"
+    yield from _table(_with_centroids(tables.of_clusters(summary, MOST_CLUSTERS), summary, width))
+    if summary["drift"]:
+        yield "Drift since the warm start"
+        yield from _table(tables.of_drift(summary, MOST_CLUSTERS))
+    scores = summary["scores"]
+    yield f"{tables.headline(summary)}. SSE {figure(summary['sse'], 6)}. {tables.ending(summary)}"
+    if scores["silhouette"] is not None:
+        yield (
+            f"Silhouette {score(scores['silhouette'])}, "
+            f"Davies-Bouldin {score(scores['davies_bouldin'])}, "
+            f"Calinski-Harabasz {figure(scores['calinski_harabasz'])}"
+            f"{' (from a sample)' if scores['sampled'] else ''}."
+        )
+
+
+def _prediction(summary: Summary) -> Iterator[RenderableType]:
+    yield from _table(tables.of_prediction(summary, MOST_CLUSTERS))
+    training = summary["training"]
+    yield (
+        f"{tables.headline(summary)}. SSE {figure(summary['sse'], 6)}. "
+        f"Mean squared error {figure(summary['mean_sq_error'])}"
+        + (f", against {figure(training['mean_sq_error'])} in training." if training else ".")
+    )
+
+
+def _closing(summary: Summary) -> Iterator[str]:
+    out = printable(summary["out"]).rstrip("/")
+    if summary["rejected"]:
+        yield f"Skipped {counted(summary['rejected'], 'bad row')}: see {out}/rejected."
+    yield f"{'Already in' if summary.get('skipped') else 'Written to'} {out}"
+    if summary["options"]["writing"]["report"]:
+        yield f"Report: {out}/report.html"
+
+
+def _with_centroids(table: Table, summary: Summary, width: int) -> Table:
+    """Adds the centroids' first coordinates, as many as the line has room for."""
+    centroids = [summary["clusters"][cluster]["centroid"] for cluster in table.rows]
+    if None in centroids:
+        return table
+    room = width - sum(map(_width, zip(table.heading, *_lines(table), strict=True)))
+    columns = []
+    for name, *values in zip(summary["features"], *centroids, strict=True):
+        spread = max(values) - min(values) or abs(values[0])
+        column = (shortened(printable(name), 20), *(measured(value, spread) for value in values))
+        if (room := room - _width(column)) < 0:
+            break
+        columns.append(column)
+    if not columns:
+        return table
+    names, *cells = zip(*columns, strict=True)
+    rows = {key: row + more for (key, row), more in zip(table.rows.items(), cells, strict=True)}
+    features = len(summary["features"])
+    cut = f"The first {len(columns)} of {features:,} features." if len(columns) < features else ""
+    return Table(table.heading + names, rows, f"{table.note} {cut}".strip())
+
+
+def _width(column: tuple[str, ...]) -> int:
+    return max(map(cell_len, column)) + _GAP
+
+
+def _lines(table: Table, marked: int | None = None) -> list[tuple[str, ...]]:
+    return [(f"* {key}" if key == marked else str(key), *row) for key, row in table.rows.items()]
+
+
+def _table(table: Table, marked: int | None = None) -> Iterator[RenderableType]:
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in table.heading:
+        grid.add_column(name, justify="right", overflow="fold")
+    for key, line in zip(table.rows, _lines(table, marked), strict=True):
+        grid.add_row(*line, style="bold" if key == marked else None)
+    yield grid
+    yield f"{table.note}\n" if table.note else ""

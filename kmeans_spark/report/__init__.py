@@ -1,0 +1,1 @@
+"""How a result is shown. Only `page` and `charts` need the optional `report` extra."""
