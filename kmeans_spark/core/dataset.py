@@ -35,11 +35,14 @@ class InMemory:
         return len(self.blocks)
 
     def run(self, task: Task, description: str) -> dict[Any, Any]:
-        merged: dict[Any, Any] = {}
-        for partition in self.blocks:
-            for key, value in task(iter(partition)):
-                merged[key] = merged[key].merge(value) if key in merged else value
-        return merged
+        return merge_by_key(pair for partition in self.blocks for pair in task(iter(partition)))
+
+
+def merge_by_key(pairs: Iterable[tuple[Hashable, Any]]) -> dict[Any, Any]:
+    merged: dict[Any, Any] = {}
+    for key, value in pairs:
+        merged[key] = merged[key].merge(value) if key in merged else value
+    return merged
 
 
 @dataclass

@@ -65,7 +65,12 @@ def _widen(extremes: Floats, column: int, value: float, weighted: float) -> None
 
 @kernel
 def measure(
-    values: Floats, indptr: Ints | None, indices: Ints | None, count: int, width: int, weights: Floats
+    values: Floats,
+    indptr: Ints | None,
+    indices: Ints | None,
+    count: int,
+    width: int,
+    weights: Floats,
 ) -> Floats:
     """Four minima for each column and the weight: of x, -x, -|wx| and the lowest set bit of wx."""
     extremes = np.full((4, width + 1), np.inf)

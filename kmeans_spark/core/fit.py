@@ -1,0 +1,161 @@
+"""A whole fit: survey, sample, start, Lloyd, split/merge."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from kmeans_spark.core.arrays import Floats, Ints
+from kmeans_spark.core.boundary import Boundary, boundary_rows
+from kmeans_spark.core.convergence import Clock, Convergence
+from kmeans_spark.core.dataset import AllRows, Dataset
+from kmeans_spark.core.drift import match
+from kmeans_spark.core.empty import TooFewRowsError
+from kmeans_spark.core.geometry import Custom, DistanceFunction, geometry_for
+from kmeans_spark.core.lloyd import Outcome
+from kmeans_spark.core.model import Model
+from kmeans_spark.core.passes import FullStep, Pass
+from kmeans_spark.core.progress import Journal, Progress
+from kmeans_spark.core.refine import Refiner
+from kmeans_spark.core.results import Fit, Refinement
+from kmeans_spark.core.sampling import Sample, draw_sample
+from kmeans_spark.core.scores import score
+from kmeans_spark.core.search import EFFORTS
+from kmeans_spark.core.seeding import stream
+from kmeans_spark.core.standardize import z_scores
+from kmeans_spark.core.start import StartFunction, cold_start, given_start, hooked_start
+from kmeans_spark.core.survey import Survey, take_survey
+from kmeans_spark.errors import UsageError
+from kmeans_spark.options import Method
+
+log = logging.getLogger(__name__)
+
+
+def fit(
+    dataset: Dataset,
+    method: Method,
+    *,
+    start: Floats | StartFunction | None = None,
+    distance: DistanceFunction | None = None,
+    journal: Journal | None = None,
+    allow_fewer: bool = False,
+) -> Fit:
+    """Cluster a dataset.
+
+    `start` gives centers in the input's units, whose ids are kept, or a function that makes them.
+    With `allow_fewer`, data with fewer than k distinct rows gets one cluster for each.
+    """
+    rows = AllRows(dataset, Custom(distance) if distance else geometry_for(method.distance))
+    try:
+        return _fit(rows, method, start, journal)
+    except TooFewRowsError as error:
+        if not allow_fewer:
+            raise
+        log.warning("%s Each gets a cluster of its own.", error.cause)
+        fewer = replace(method, k=range(error.distinct, error.distinct + 1), init="auto")
+    return fit(dataset, fewer, distance=distance)
+
+
+def _fit(
+    rows: AllRows, method: Method, start: Floats | StartFunction | None, journal: Journal | None
+) -> Fit:
+    clock, ks = Clock(method.time_limit), _ks(method, start, rows)
+    survey = _survey(rows, ks[-1], method)
+    budget = method.driver_budget * 2**20
+    sample = draw_sample(rows, survey, ks[-1], budget, stream(method.seed, "sample"))
+    if sample.complete and len(sample.points) < ks[0]:
+        raise TooFewRowsError(ks[0], len(sample.points))
+
+    if callable(start):
+        start = hooked_start(start, sample, ks[0], method.seed)
+    given = None if start is None else given_start(start, rows.geometry, sample.points.block.width)
+    if journal and (state := journal.load()):
+        progress = Progress.from_bytes(state)
+        rows.passes = progress.passes
+        log.info("Resuming from the checkpoint at iteration %d", progress.iterations)
+    elif given is None:
+        progress = cold_start(rows, survey.extent, sample, ks, method, clock)
+    else:
+        progress = Progress(given)
+
+    shortcuts = method.algorithm == "auto" and rows.geometry.metric
+    boundary = Boundary(sample, boundary_rows(survey, sample, budget) if shortcuts else 0)
+    step = FullStep(rows, survey.extent.grid(), boundary)
+    run = Convergence(step, method, clock, progress, journal)
+    outcome = run.resume()
+    if method.refine != "off" and rows.geometry.metric:
+        outcome = Refiner(run, sample, EFFORTS[method.refine]).refine(outcome)
+    if given is None:
+        outcome = run.renumber(outcome, _sorted)
+    elif progress.moves:
+        outcome = run.renumber(outcome, partial(match, given))
+    return _report(outcome, run, sample)
+
+
+def _ks(method: Method, start: Floats | StartFunction | None, rows: AllRows) -> range:
+    ks = method.k
+    if start is not None and not callable(start):
+        if np.ndim(start) != 2 or not len(start):
+            raise UsageError(
+                f"The starting centroids must have shape (k, d), not {np.shape(start)}."
+            )
+        if ks is not None and list(ks) != [len(start)]:
+            raise UsageError(
+                f"There are {len(start)} starting centroids, which does not match the k given.",
+                "Leave k out, or start afresh.",
+            )
+        return range(len(start), len(start) + 1)
+    if ks is None:
+        raise UsageError("k is required unless the starting centroids are given.")
+    if len(ks) > 1 and (start is not None or not rows.geometry.metric):
+        raise UsageError("A range of k cannot be used with a start or a distance of your own.")
+    return ks
+
+
+def _survey(rows: AllRows, k: int, method: Method) -> Survey:
+    salt = stream(method.seed, "survey").integers(1 << 63, dtype=np.uint64)
+    survey = partial(take_survey, rows, k, method.driver_budget * 2**20, salt)
+    if method.standardize:
+        if rows.geometry.name != "euclidean":
+            raise UsageError(f"standardize cannot be used with the {rows.geometry.name} distance.")
+        rows.geometry = z_scores(rows, survey())
+    return survey()
+
+
+def _sorted(centroids: Floats) -> Ints:
+    """By the first coordinate, then by the second, and so on."""
+    if len(np.unique(centroids[:, 0])) == len(centroids):
+        return np.argsort(centroids[:, 0])
+    # As big-endian bytes, with the sign dealt with, floats sort as numbers do.
+    bits = (centroids + 0.0).view(np.int64)
+    keys = (bits ^ ((bits >> 63) | np.int64(-(2**63)))).astype(">i8")
+    return np.array(sorted(range(len(keys)), key=lambda label: keys[label].tobytes()))
+
+
+def _report(outcome: Outcome[Pass], run: Convergence, sample: Sample) -> Fit:
+    progress, geometry, totals = run.progress, run.step.rows.geometry, outcome.statistics.totals
+    rows, sse = int(totals.sizes.sum()), outcome.statistics.sse * geometry.sq_scale
+    before = progress.sse_before * geometry.sq_scale if progress.moves else sse
+    held = len(sample.points) + max(progress.most_held, run.step.boundary.most_held)
+    return Fit(
+        model=Model(outcome.centroids, geometry),
+        rows=rows,
+        sse=sse,
+        sizes=totals.sizes,
+        weights=totals.weights,
+        cluster_sse=totals.sse * geometry.sq_scale,
+        converged=outcome.stopped_by is None,
+        stopped_by=outcome.stopped_by or progress.stopped_by,
+        iterations=progress.iterations,
+        passes=run.step.rows.passes,
+        driver_share=min(held / rows, 1.0),
+        trace=tuple(progress.trace),
+        refinement=Refinement(before, sse, tuple(progress.moves)),
+        scores=replace(score(sample, outcome.centroids, rows), sse=sse),
+        choice=progress.choice,
+        sample=sample.points.block,
+        sample_labels=sample.points.nearest(outcome.centroids).labels,
+    )

@@ -1,0 +1,175 @@
+"""Lloyd's step for points that the driver holds: a sample, or the boundary set."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from kmeans_spark.core.arrays import NOTHING, Floats, Ints
+from kmeans_spark.core.blocks import Block, DenseBlock, Nearest, Targets
+from kmeans_spark.core.geometry import Geometry, sq_shifts
+from kmeans_spark.core.kernels.moves import relabel, stale_rows
+from kmeans_spark.core.lloyd import Outcome, lloyd
+from kmeans_spark.core.sums import Extent, Sums
+
+# Searches are budgeted in work, never by the clock. A unit is about a nanosecond of one core.
+CALL_WORK = 20_000
+
+
+def scan_work(block: Block, k: int) -> float:
+    """The work of finding every point's nearest centroid among k."""
+    stored = len(block.entries[0])
+    if isinstance(block, DenseBlock):
+        return stored * (0.7 + k / 100) + len(block) * (5 + k / 25)
+    return stored * (6 + k / 4) + len(block) * (10 + 2 * k)
+
+
+@dataclass
+class Meter:
+    work: float = 0.0
+
+
+@dataclass(frozen=True)
+class Update:
+    """The statistics of one step in memory."""
+
+    centroids: Floats
+    means: Floats
+    weights: Floats
+
+    def advance(self) -> Floats:
+        return self.means
+
+    def gain(self) -> float:
+        """What the SSE falls by, at least, when the centroids move to the means."""
+        return float((self.weights * sq_shifts(self.centroids, self.means)).sum())
+
+
+class BoundedStep:
+    """Searches only the points whose margin the centroids' movement has used up, and moves only
+    those that change cluster between the sums. An empty cluster keeps its centroid.
+
+    `sums` may hold rows that are not here, frozen in their clusters. `labels` says which sum each
+    point is in already, or -1.
+    """
+
+    def __init__(
+        self,
+        block: Block,
+        geometry: Geometry,
+        sums: Sums,
+        labels: Ints,
+        meter: Meter,
+        copies: Floats = NOTHING,
+    ) -> None:
+        self._block, self._geometry, self._sums, self._meter = block, geometry, sums, meter
+        self._labels, self._copies = labels, copies
+        k = len(sums.limbs)
+        self._leeway, self._spent = np.empty(len(block)), np.zeros(k)
+        self._row_work = scan_work(block, k) / len(block) + 10
+        self._last: Update | None = None
+        self._means = NOTHING
+
+    def __call__(self, centroids: Floats) -> Update:
+        last = self._last
+        if last is None:
+            rows: Ints = np.arange(len(self._block))
+        else:
+            rows = stale_rows(last.centroids, centroids, self._labels, self._leeway, self._spent)
+        found = self._block.nearest(Targets(centroids), rows)
+        moved, labels, copies, touched = relabel(
+            rows, tuple(found), self._copies, self._labels, self._leeway, self._spent
+        )
+        self._sums.add(self._block, labels, moved, copies)
+        if last is None:
+            self._means, weights = self._sums.divide(centroids)
+        else:
+            self._means, weights = self._means.copy(), last.weights.copy()
+            self._sums.refresh(touched, self._means, weights)
+        self._meter.work += CALL_WORK + len(self._block) / 2 + 6 * centroids.size
+        self._meter.work += len(rows) * self._row_work
+        self._last = Update(centroids, self._geometry.project(self._means, centroids), weights)
+        return self._last
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Centroids, with the weight and SSE of their clusters among some points."""
+
+    centroids: Floats
+    weights: Floats
+    cluster_sse: Floats
+    sse: float
+
+
+@dataclass(frozen=True)
+class Points:
+    """Weighted points on the driver, and a meter for the work done on them."""
+
+    block: Block
+    geometry: Geometry
+    meter: Meter = field(default_factory=Meter)
+
+    def __len__(self) -> int:
+        return len(self.block)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.block.full_weights()
+
+    @cached_property
+    def _rounders(self) -> Floats:
+        return Extent.of(self.block).grid().rounders()
+
+    def metered(self) -> Points:
+        """The same points with a meter of their own, for one thread."""
+        twin = Points(self.block, self.geometry)
+        twin.__dict__["_rounders"] = self._rounders
+        return twin
+
+    def at(self, rows: Ints) -> Floats:
+        return self.block.take(rows).dense()
+
+    def nearest(self, centroids: Floats) -> Nearest:
+        self.meter.work += CALL_WORK + scan_work(self.block, len(centroids)) + 3 * centroids.size
+        return self.geometry.nearest(self.block, Targets(centroids))
+
+    def means(self, labels: Ints, previous: Floats) -> tuple[Floats, Floats]:
+        """The mean and weight of each cluster."""
+        sums = Sums(len(previous), self._rounders)
+        sums.add(self.block, labels)
+        self.meter.work += CALL_WORK + scan_work(self.block, 0) + 6 * previous.size
+        return sums.divide(previous)
+
+    def measure(self, centroids: Floats, found: Nearest | None = None) -> Solution:
+        labels, sq_distances, _, _ = found or self.nearest(centroids)
+        cluster_sse = np.bincount(labels, self.weights * sq_distances, len(centroids))
+        weights = np.bincount(labels, self.weights, len(centroids))
+        self.meter.work += 4 * len(self)
+        return Solution(centroids, weights, cluster_sse, float(cluster_sse.sum()))
+
+    def descend(self, centroids: Floats, iterations: int, least_gain: float = 0.0) -> Floats:
+        """Lloyd's algorithm, for so many iterations or until one gains too little."""
+        sums = Sums(len(centroids), self._rounders)
+        unassigned = np.full(len(self), -1, np.int32)
+        step = BoundedStep(self.block, self.geometry, sums, unassigned, self.meter)
+        self.meter.work += scan_work(self.block, 0)
+        return settle(step, centroids, iterations, least_gain).statistics.means
+
+    def converge(self, centroids: Floats, iterations: int = 300) -> Solution:
+        return self.measure(self.descend(centroids, iterations))
+
+
+def settle(
+    step: BoundedStep, centroids: Floats, iterations: int, least_gain: float = 0.0
+) -> Outcome[Update]:
+    left = iter(range(iterations - 1))
+
+    def stop(update: Update) -> str | None:
+        if next(left, None) is None:
+            return "max_iter"
+        return "tol" if least_gain and update.gain() < least_gain else None
+
+    return lloyd(step, centroids, stop)

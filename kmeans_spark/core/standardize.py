@@ -1,0 +1,57 @@
+"""The mean and standard deviation of each column, the same for any partitioning."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kmeans_spark.core.arrays import Floats
+from kmeans_spark.core.blocks import Block, DenseBlock
+from kmeans_spark.core.dataset import AllRows
+from kmeans_spark.core.geometry import Euclidean
+from kmeans_spark.core.sums import Extent, Grid, Sums
+from kmeans_spark.core.survey import Survey
+from kmeans_spark.errors import UsageError
+
+
+def z_scores(rows: AllRows, survey: Survey) -> Euclidean:
+    """The geometry of weighted z-scores. A constant column becomes zeros."""
+    if not isinstance(survey.pilot.block, DenseBlock):
+        raise UsageError(
+            "standardize cannot be used on wide sparse features, which it would make dense.",
+            "Scale them beforehand, as MaxAbsScaler does.",
+        )
+    extent = survey.extent
+    mean = _mean(rows, _MomentTask(extent.grid(), None)).clip(extent.low, extent.high)
+    # Squared deviations are at most the squared range; three limbs below that lose nothing.
+    heaviest = -extent.extremes[1, -1]
+    largest = DenseBlock(((extent.high - extent.low) ** 2)[None], np.array([heaviest]))
+    top = Extent(extent.rows, Extent.of(largest).extremes).grid()
+    grid = Grid(top.exponents, top.step, max(top.limbs, extent.grid().limbs) + 2)
+    deviation = np.sqrt(_mean(rows, _MomentTask(grid, mean)))
+    return Euclidean(mean, np.where(deviation > 0, deviation, 1.0))
+
+
+def _mean(rows: AllRows, task: _MomentTask) -> Floats:
+    sums = Sums(1, task.grid.rounders()).gather(rows.run(task, "measure the columns"))
+    mean: Floats = sums.divide(np.zeros((1, len(task.grid.exponents) - 1)))[0][0]
+    return mean
+
+
+@dataclass(frozen=True)
+class _MomentTask:
+    """Sums the rows or, given their mean, their squared deviations from it."""
+
+    grid: Grid
+    mean: Floats | None
+
+    def __call__(self, blocks: Iterator[Block]) -> Iterator[tuple[Hashable, Any]]:
+        sums = Sums(1, self.grid.rounders())
+        for block in blocks:
+            if self.mean is not None:
+                block = DenseBlock((block.dense() - self.mean) ** 2, block.weights)
+            sums.add(block, np.zeros(len(block), np.int32))
+        yield from sums.shards()

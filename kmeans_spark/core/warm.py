@@ -1,0 +1,21 @@
+"""Loads the compiled kernels ahead of their first use."""
+
+import numpy as np
+
+from kmeans_spark.core.blocks import DenseBlock
+from kmeans_spark.core.geometry import Euclidean
+from kmeans_spark.core.kernels.survey import uniforms
+from kmeans_spark.core.moves import merge, shift_points
+from kmeans_spark.core.picking import row_keys
+from kmeans_spark.core.points import Points
+from kmeans_spark.core.totals import Totals
+
+
+def warm_up() -> None:
+    """Run each kernel for dense float64 points once, so that it compiles or loads now."""
+    points = Points(DenseBlock(np.arange(8.0).reshape(4, 2)), Euclidean())
+    uniforms(row_keys(points.block), np.uint64(0))
+    solution = points.converge(merge(points, points.at(np.arange(3)), 2))
+    found = points.nearest(solution.centroids)
+    shift_points(points, solution, found)
+    Totals.of(found.labels, points.block.sq_norms(), None, 2)
