@@ -50,11 +50,17 @@ class SavedModel:
     named: bool = False
     training: Training | None = None
     params: dict[str, Any] = field(default_factory=dict)
+    input_width: int | None = None  # all the columns of the training input, features or not
 
     @property
     def names(self) -> tuple[str, ...]:
         """A name for every feature."""
         return self.features or tuple(f"c{i + 1}" for i in range(self.model.centers.shape[1]))
+
+    @property
+    def checksum(self) -> str:
+        """The same for two models exactly when they hold the same, their params aside."""
+        return _checksum(_describe(self), _tabulate(self))
 
 
 def save_model(spark: SparkSession, saved: SavedModel, path: str) -> None:
@@ -130,7 +136,12 @@ def _damaged(folder: str, reason: str) -> DataError:
 
 def _describe(saved: SavedModel) -> dict[str, Any]:
     geometry = saved.model.geometry
-    description = {"distance": geometry.name, "features": [*saved.features], "named": saved.named}
+    description: dict[str, Any] = {
+        "distance": geometry.name,
+        "features": [*saved.features],
+        "named": saved.named,
+        "inputWidth": saved.input_width,
+    }
     if isinstance(geometry, Euclidean) and geometry.mean is not None and geometry.scale is not None:
         description["scaling"] = {"mean": geometry.mean.tolist(), "scale": geometry.scale.tolist()}
     return description
@@ -164,6 +175,7 @@ def _assemble(metadata: dict[str, Any], table: pa.Table) -> SavedModel:
         description["named"],
         training,
         {key: metadata[key] for key in _PARAMS},
+        description["inputWidth"],
     )
 
 

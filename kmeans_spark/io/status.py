@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from kmeans_spark.errors import KMeansError
+from kmeans_spark.errors import KMeansError, UsageError
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -52,7 +52,10 @@ def _write(spark: SparkSession | None, uri: str, status: dict[str, Any]) -> None
     else:
         from kmeans_spark.io.fs import Files
 
-        Files(spark).write_bytes(uri, data)
+        files = Files(spark)
+        if files.exists(uri):
+            _check_replaceable(uri, files.read_bytes(uri, 1))
+        files.write_bytes(uri, data)
 
 
 def _write_locally(uri: str, data: bytes) -> None:
@@ -61,7 +64,19 @@ def _write_locally(uri: str, data: bytes) -> None:
         raise KMeansError(f"Cannot write the status file {uri}: Spark is not running.", cure)
     path = Path(uri.removeprefix("file://").removeprefix("file:"))
     try:
+        if path.is_file():
+            with path.open("rb") as earlier:
+                _check_replaceable(uri, earlier.read(1))
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
     except OSError as error:
         raise KMeansError(f"Cannot write the status file {uri}: {error.strerror}.", cure) from error
+
+
+def _check_replaceable(uri: str, first_byte: bytes) -> None:
+    """`--status-file $UNSET data.tsv` names the user's data."""
+    if first_byte not in (b"", b"{"):
+        raise UsageError(
+            f"--status-file {uri} holds something other than a status, and was left alone.",
+            "Name another file.",
+        )

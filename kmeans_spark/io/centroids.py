@@ -1,0 +1,123 @@
+"""The two small tables of a fit, centroids.tsv and clusters.tsv, and centroids files as starts."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from kmeans_spark.core.arrays import Floats
+from kmeans_spark.core.limits import MAX_VALUE
+from kmeans_spark.errors import DataError, UsageError
+from kmeans_spark.io.fs import Entry, Files
+from kmeans_spark.io.model import Training
+
+MAX_FILE_BYTES = 512 << 20
+
+_OWN_COLUMNS = ("cluster", "size", "sse")
+_FORMULA_SIGNS = ("=", "+", "-", "@")
+_CURE = "A centroids file has one line of numbers for each cluster, as centroids.tsv does."
+
+
+def centroids_tsv(centers: Floats) -> bytes:
+    return _tsv(center.tolist() for center in centers)
+
+
+def clusters_tsv(centers: Floats, figures: Training, header: Sequence[str]) -> bytes:
+    clusters = zip(figures.sizes.tolist(), figures.sse.tolist(), centers, strict=True)
+    rows = ([i, size, sse, *center.tolist()] for i, (size, sse, center) in enumerate(clusters))
+    return _tsv([header]) + _tsv(rows)
+
+
+def clusters_header(features: Sequence[str], prefix: str) -> list[str]:
+    """Our own columns and then the features, whose names a spreadsheet must not run."""
+    ours = [prefix + name for name in _OWN_COLUMNS]
+    taken = {name.casefold() for name in ours}
+    if clash := next((name for name in features if name.casefold() in taken), None):
+        raise DataError(
+            f"The feature {clash!r} is named like a column that clusters.tsv adds "
+            f"({', '.join(ours)}).",
+            "Give our columns a prefix, for example --prefix km_.",
+        )
+    return ours + [f"'{name}" if _is_formula(name) else name for name in features]
+
+
+def read_centroids(files: Files, file: Entry) -> tuple[Floats, tuple[str, ...] | None]:
+    if file.size > MAX_FILE_BYTES:
+        raise UsageError(
+            f"A centroids file may have {MAX_FILE_BYTES:,} bytes; {file.path} has {file.size:,}.",
+            _CURE,
+        )
+    return parse_centroids(files.read_bytes(file.path), file.path)
+
+
+def parse_centroids(data: bytes, path: str) -> tuple[Floats, tuple[str, ...] | None]:
+    """The centroids in a file, and their columns' names if it has a header."""
+    try:
+        rows = _split(data.decode("utf-8-sig"))
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise DataError(f"{path} is not a table in UTF-8: {error}.", _CURE) from error
+    width = len(rows[0][1]) if rows else 0
+    names = None
+    if rows and all(_number(cell) is None for cell in rows[0][1]):
+        names = tuple(_unguarded(name) for name in rows.pop(0)[1])
+    if not rows:
+        raise DataError(f"{path} holds no centroids.", _CURE)
+    centers = np.array([_numbers(cells, width, f"{path}, line {line}") for line, cells in rows])
+    if names and _is_clusters_header(names):
+        return centers[np.argsort(centers[:, 0], kind="stable"), 3:].copy(), names[3:]
+    return centers, names
+
+
+def _tsv(rows: Iterable[Sequence[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()
+
+
+def _is_formula(name: str) -> bool:
+    return name.lstrip().startswith(_FORMULA_SIGNS)
+
+
+def _unguarded(name: str) -> str:
+    return name[1:] if name.startswith("'") and _is_formula(name[1:]) else name
+
+
+def _is_clusters_header(names: Sequence[str]) -> bool:
+    prefix = names[0].removesuffix(_OWN_COLUMNS[0])
+    return len(names) > 3 and list(names[:3]) == clusters_header((), prefix)
+
+
+def _split(text: str) -> list[tuple[int, list[str]]]:
+    """The cells of each line that is neither blank nor a comment, with its number."""
+    numbered = enumerate((line.strip() for line in text.split("\n")), 1)
+    lines = [(number, line) for number, line in numbered if line and not line.startswith("#")]
+    delimiter = next((mark for mark in "\t;," if lines and mark in lines[-1][1]), " ")
+    rows = []
+    for number, line in lines:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        if delimiter == ";":
+            cells = [
+                cell if _number(dotted := cell.replace(",", ".")) is None else dotted
+                for cell in cells
+            ]
+        rows.append((number, [cell.strip() for cell in cells]))
+    return rows
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell)
+    except ValueError:
+        return None
+
+
+def _numbers(cells: Sequence[str], width: int, place: str) -> Floats:
+    if len(cells) != width:
+        raise DataError(f"{place}: {len(cells)} columns, where the first line has {width}.", _CURE)
+    values = np.array([_number(cell) for cell in cells], np.float64)
+    for column in np.flatnonzero(~(np.abs(values) <= MAX_VALUE)):
+        raise DataError(
+            f"{place}, column {column + 1}: {cells[column][:40]!r} is not a usable number.", _CURE
+        )
+    return values

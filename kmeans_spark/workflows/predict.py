@@ -1,0 +1,31 @@
+"""The predict command: label new rows with a saved model, in one pass."""
+
+from pyspark.sql import SparkSession
+
+from kmeans_spark.errors import UsageError
+from kmeans_spark.io.model import load_model
+from kmeans_spark.io.table import Expected, open_table
+from kmeans_spark.options import Options
+from kmeans_spark.workflows.job import Job
+from kmeans_spark.workflows.summary import Summary, of_prediction
+
+
+def predict(spark: SparkSession, options: Options) -> Summary:
+    if options.model is None:
+        raise UsageError("predict needs a model.", "Give --model the output folder of a fit.")
+    job = Job(spark, options)
+    saved = load_model(spark, options.model)
+    fingerprint = job.fingerprint(saved.checksum)
+    if summary := job.finished(fingerprint):
+        return summary
+
+    with job.attempt(options.model) as folder:
+        with job.stage("read", f"Reading {job.input_name}"):
+            expected = Expected(saved.names, saved.named, saved.input_width)
+            geometry = saved.model.geometry
+            table = open_table(
+                spark, job.inputs, options.reading, options.writing, geometry, expected
+            )
+        with job.stage("write", f"Labelling rows into {options.out}"):
+            labelled = table.label(saved.model, folder)
+        return job.output.publish(job.summarize(of_prediction(saved, labelled)), fingerprint)
