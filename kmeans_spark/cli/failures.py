@@ -12,8 +12,6 @@ _TRACE_LINE = re.compile(
 _EXCEPTION_LINE = re.compile(r"(?:Caused by)?(?:: )?((?:[\w$]+\.)*\w*(?:Error|Exception)\b.*)")
 
 _CURES = {
-    "JAVA_GATEWAY_EXITED": "Spark needs Java 17 or 21: install one, or point JAVA_HOME at it.",
-    "Could not parse Master URL": "--master takes local[N], spark://HOST:PORT or yarn.",
     "ModuleNotFoundError": (
         "Install kmeans-spark for this Python; on a cluster, ship the archive that "
         "scripts/package builds (see docs/clusters.md)."

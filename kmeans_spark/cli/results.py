@@ -12,7 +12,7 @@ from rich.table import Table as Grid
 
 from kmeans_spark.report import tables
 from kmeans_spark.report.tables import Table
-from kmeans_spark.report.wording import counted, figure, measured, printable, score, shortened
+from kmeans_spark.report.wording import counted, figure, measured, printable, shortened
 from kmeans_spark.workflows.summary import Summary
 
 MOST_CLUSTERS = 30
@@ -36,21 +36,15 @@ def print_result(summary: Summary) -> None:
 
 def _fit(summary: Summary, width: int) -> Iterator[RenderableType]:
     if choice := summary["choice"]:
-        yield from _table(tables.of_choice(choice), marked=choice["k"])
+        yield from _table(tables.of_choice(choice, len(choice["table"])), marked=choice["k"])
         yield tables.verdict(choice) + "\n"
     yield from _table(_with_centroids(tables.of_clusters(summary, MOST_CLUSTERS), summary, width))
     if summary["drift"]:
         yield "Drift since the warm start"
         yield from _table(tables.of_drift(summary, MOST_CLUSTERS))
-    scores = summary["scores"]
     yield f"{tables.headline(summary)}. SSE {figure(summary['sse'], 6)}. {tables.ending(summary)}"
-    if scores["silhouette"] is not None:
-        yield (
-            f"Silhouette {score(scores['silhouette'])}, "
-            f"Davies-Bouldin {score(scores['davies_bouldin'])}, "
-            f"Calinski-Harabasz {figure(scores['calinski_harabasz'])}"
-            f"{' (from a sample)' if scores['sampled'] else ''}."
-        )
+    if scores := tables.scores(summary):
+        yield scores
 
 
 def _prediction(summary: Summary) -> Iterator[RenderableType]:

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import threading
-from types import FrameType, TracebackType
+from types import FrameType
 
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _WATCH_SECONDS = 0.25
@@ -25,29 +25,20 @@ class StopSignals:
         self._earlier_hook = sys.unraisablehook
 
     def __enter__(self) -> "StopSignals":
-        self.listen()
+        for number, earlier in self._earlier.items():
+            under_nohup = number == signal.SIGHUP and earlier is signal.SIG_IGN
+            if not under_nohup:
+                signal.signal(number, self._stop)
         sys.unraisablehook = self._retry
         if "PYSPARK_GATEWAY_PORT" in os.environ:
             threading.Thread(target=self._follow, args=(os.getppid(),), daemon=True).start()
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *exception: object) -> None:
         self._closed.set()
         sys.unraisablehook = self._earlier_hook
         for number, handler in self._earlier.items():
             signal.signal(number, handler)
-
-    def listen(self) -> None:
-        """Take the signals; call it again once Spark has started, since Spark takes SIGINT."""
-        for number, earlier in self._earlier.items():
-            under_nohup = number == signal.SIGHUP and earlier is signal.SIG_IGN
-            if not under_nohup:
-                signal.signal(number, self._stop)
 
     def disarm(self) -> None:
         self._armed = False

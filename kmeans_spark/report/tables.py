@@ -16,7 +16,7 @@ _LIMITS = {"max_iter": "--max-iter", "tol": "--tol", "time_limit": "--time-limit
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of cells, in order of `keys` (cluster ids, or values of k), under a heading."""
+    """Rows of cells by their first column, which is a cluster id or a value of k."""
 
     heading: tuple[str, ...]
     rows: dict[int, tuple[str, ...]]
@@ -31,22 +31,36 @@ def headline(summary: Summary) -> str:
 def ending(summary: Summary) -> str:
     """How the fit ended."""
     passes = counted(summary["passes"], "pass", "passes")
+    limit = _LIMITS.get(summary["stopped_by"])
     if summary["converged"]:
-        return f"Converged in {passes} over the data: no row changes cluster."
-    if limit := _LIMITS.get(summary["stopped_by"]):
+        cut_short = f" {limit} cut split/merge short." if limit else ""
+        return f"Converged in {passes} over the data.{cut_short}"
+    if limit:
         return f"Not converged: {limit} stopped the fit after {passes} over the data."
     return f"Not converged: an earlier state came round again after {passes} over the data."
 
 
+def scores(summary: Summary) -> str:
+    """Empty where they are undefined, as for a single cluster."""
+    found = summary["scores"]
+    if found["silhouette"] is None:
+        return ""
+    return (
+        f"Silhouette {score(found['silhouette'])}, "
+        f"Davies-Bouldin {score(found['davies_bouldin'])}, "
+        f"Calinski-Harabasz {figure(found['calinski_harabasz'])}"
+        f"{' (from a sample)' if found['sampled'] else ''}."
+    )
+
+
 def verdict(choice: Summary) -> str:
     """Why this k."""
-    rule = choice["rule"].rstrip(".")
-    if choice["clear"]:
-        return f"k = {choice['k']} was chosen: {rule}."
-    return f"The data has no clear k in this range. k = {choice['k']} was taken: {rule}."
+    chosen = f"k = {choice['k']} was chosen by the {choice['rule']}."
+    return chosen if choice["clear"] else f"The data has no clear k in this range. {chosen}"
 
 
-def of_choice(choice: Summary) -> Table:
+def of_choice(choice: Summary, most: int) -> Table:
+    nearest = sorted(choice["table"], key=lambda row: abs(row["k"] - choice["k"]))[:most]
     rows = {
         row["k"]: (
             figure(row["sse"], 6),
@@ -54,11 +68,14 @@ def of_choice(choice: Summary) -> Table:
             score(row["davies_bouldin"]),
             figure(row["calinski_harabasz"]),
         )
-        for row in choice["table"]
+        for row in sorted(nearest, key=lambda row: row["k"])
     }
     sampled = any(row["sampled"] for row in choice["table"])
     note = "These figures are estimates from a sample of the rows." if sampled else ""
-    return Table(("k", "SSE", "Silhouette", "Davies-Bouldin", "Calinski-Harabasz"), rows, note)
+    if len(choice["table"]) > most:
+        note += f" The {most} values of k nearest the choice; summary.json has them all."
+    heading = ("k", "SSE", "Silhouette", "Davies-Bouldin", "Calinski-Harabasz")
+    return Table(heading, rows, note.strip())
 
 
 def of_clusters(summary: Summary, most: int) -> Table:

@@ -1,0 +1,153 @@
+"""The picture of the clusters: a scatter of sampled points, or a histogram for one column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+
+from kmeans_spark.core.arrays import Floats
+from kmeans_spark.core.geometry import Euclidean, Haversine
+from kmeans_spark.core.results import Fit
+from kmeans_spark.report.drawing import INK, Chart, canvas, colour, finish
+from kmeans_spark.report.sample import Points, principal_components
+from kmeans_spark.report.wording import counted
+
+MOST_NUMBERED = 40
+MOST_DOTS = 5_000
+_BINS = 120
+
+
+@dataclass(frozen=True)
+class _View:
+    """Points and centroids on the page's plane."""
+
+    points: Floats  # (n, 1 or 2)
+    centroids: Floats  # (k, 1 or 2)
+    names: Sequence[str]
+    aspect: float | None = None  # the length of a vertical unit over that of a horizontal one
+    note: str = ""
+
+
+def picture(fit: Fit, points: Points, features: Sequence[str]) -> Chart:
+    view = _view(fit, points, features)
+    low, high = _frame(view)
+    inside = ((low <= view.points) & (view.points <= high)).all(axis=1)
+    shown = Points(view.points[inside], points.weights[inside], points.labels[inside])
+    by_size = np.argsort(-fit.sizes, kind="stable")
+    flat = len(view.names) == 1
+    with canvas(3.4 if flat else 5.8) as figure:
+        axes = figure.subplots()
+        if flat:
+            _histogram(axes, shown, np.linspace(low[0], high[0], _BINS + 1))
+            places = np.column_stack([view.centroids, np.zeros(fit.model.k)])
+        else:
+            _scatter(axes, shown, view)
+            places = view.centroids
+        _mark_centroids(axes, places, by_size[:MOST_DOTS].tolist())
+        axes.set_xlabel(view.names[0])
+        if isinstance(fit.model.geometry, Haversine):
+            axes.xaxis.set_major_formatter(lambda east, _: f"{(east + 180) % 360 - 180:.7g}")
+        return finish(figure, _caption(fit, view, len(shown.labels), int((~inside).sum())))
+
+
+def _view(fit: Fit, points: Points, features: Sequence[str]) -> _View:
+    geometry, centers = fit.model.geometry, fit.model.centers
+    if isinstance(geometry, Haversine):
+        return _map(geometry.restore(points.values), centers, features)
+    if len(features) <= 2:
+        plain = isinstance(geometry, Euclidean) and geometry.scale is None
+        aspect = 1.0 if plain and _is_squarish(points.values) else None
+        return _View(geometry.restore(points.values), centers, features, aspect)
+    components = principal_components(points)
+    names = [
+        f"Component {number}: {part:.0%} of the variance, led by {features[np.abs(axis).argmax()]}"
+        for number, part, axis in zip(
+            (1, 2), components.variance_shares, components.axes, strict=True
+        )
+    ]
+    note = (
+        f"The axes are the first two principal components of the {len(features):,} features, so "
+        "clusters that overlap here may lie apart in other directions."
+    )
+    flat = components.project(points.values), components.project(fit.model.centroids)
+    return _View(*flat, names, note=note)
+
+
+def _is_squarish(values: Floats) -> bool:
+    """Whether equal scales, which show distances truly, would leave the points room to be seen."""
+    extents = np.ptp(values, axis=0)
+    return bool(0 < extents.max() < 4 * extents.min())
+
+
+def _map(places: Floats, centers: Floats, features: Sequence[str]) -> _View:
+    """Longitude across and latitude up, cut open at the widest stretch without a point."""
+    east = np.sort(np.concatenate([places[:, 1], centers[:, 1]]))
+    west_edge = east[np.diff(east, prepend=east[-1] - 360).argmax()]
+
+    def flat(degrees: Floats) -> Floats:
+        return np.column_stack([degrees[:, 1] + 360 * (degrees[:, 1] < west_edge), degrees[:, 0]])
+
+    aspect = 1 / max(np.cos(np.radians(places[:, 0].mean())), 0.2)
+    return _View(flat(places), flat(centers), features[::-1], aspect)
+
+
+def _frame(view: _View) -> tuple[Floats, Floats]:
+    """Holds every centroid and most points, but not a stray that would squash all the rest."""
+    low, high = np.quantile(view.points, [0.005, 0.995], axis=0)
+    low = np.minimum(low, view.centroids.min(axis=0))
+    high = np.maximum(high, view.centroids.max(axis=0))
+    margin = np.where(high > low, (high - low) / 3, np.maximum(np.abs(high) / 100, 1))
+    low = np.maximum(low - margin, np.minimum(view.points.min(axis=0), low - margin / 20))
+    high = np.minimum(high + margin, np.maximum(view.points.max(axis=0), high + margin / 20))
+    return low, high
+
+
+def _histogram(axes: Axes, points: Points, edges: Floats) -> None:
+    """Each bar has the colour of the cluster that most of its weight belongs to."""
+    clusters, inverse = np.unique(points.labels, return_inverse=True)
+    bins = np.searchsorted(edges[1:-1], points.values[:, 0], side="right")
+    weights = np.zeros((_BINS, len(clusters)))
+    np.add.at(weights, (bins, inverse), points.weights)
+    colours = [colour(cluster) for cluster in clusters[weights.argmax(axis=1)]]
+    heights = 100 * weights.sum(axis=1)
+    axes.bar(edges[:-1], heights, np.diff(edges), align="edge", color=colours, alpha=0.75)
+    axes.set_ylabel("Share of rows, %")
+    axes.set_ylim(bottom=-0.08 * heights.max())
+
+
+def _scatter(axes: Axes, points: Points, view: _View) -> None:
+    clusters, inverse = np.unique(points.labels, return_inverse=True)
+    colours = to_rgba_array([colour(cluster) for cluster in clusters], alpha=0.6)[inverse]
+    area = np.clip(30_000 / len(inverse), 6, 36)
+    # As one bitmap, whose size does not depend on the number of points.
+    axes.scatter(*points.values.T, s=area, c=colours, linewidths=0, rasterized=True)
+    axes.set_ylabel(view.names[1])
+    if view.aspect:
+        axes.set_aspect(view.aspect, adjustable="datalim")
+
+
+def _mark_centroids(axes: Axes, places: Floats, clusters: list[int]) -> None:
+    if len(clusters) > MOST_NUMBERED:
+        area = np.clip(3_000 / len(clusters), 3, 20)
+        axes.scatter(*places[clusters].T, s=area, c=INK, marker="+", lw=0.8, rasterized=True)
+        return
+    for cluster in reversed(clusters):
+        x, y = places[cluster]
+        layer = 3 + cluster / 100  # a number hides with its disc under the next one
+        axes.scatter(x, y, s=270, c="white", edgecolors=colour(cluster), lw=2, zorder=layer)
+        axes.text(
+            x, y, str(cluster), ha="center", va="center_baseline", weight="bold", zorder=layer
+        )
+
+
+def _caption(fit: Fit, view: _View, shown: int, strays: int) -> str:
+    source = "rows" if shown + strays == fit.rows else "sampled rows"
+    marks = "Numbered discs" if fit.model.k <= MOST_NUMBERED else "Crosses"
+    which = f" of the {MOST_DOTS:,} largest clusters" if fit.model.k > MOST_DOTS else ""
+    beyond = f"Not shown: {counted(strays, 'point')} far outside the frame." if strays else ""
+    return (
+        f"{shown:,} {source}, coloured by cluster. {marks} are the centroids{which}. "
+        f"{view.note} {beyond}"
+    )

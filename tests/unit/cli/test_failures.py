@@ -1,0 +1,69 @@
+import os
+import signal
+import time
+
+import pytest
+
+from kmeans_spark.cli.failures import explain
+from kmeans_spark.cli.signals import Stopped, StopSignals
+
+JAVA_TRACE = """An error occurred while calling z:org.apache.spark.api.python.PythonRDD.collectAndServe.
+: org.apache.spark.SparkException: Job aborted due to stage failure: Task 0 failed 1 times
+\tat org.apache.spark.scheduler.DAGScheduler.abortStage(DAGScheduler.scala:2935)
+
+Driver stacktrace:
+\tat java.base/java.lang.Thread.run(Thread.java:840)
+Caused by: java.lang.OutOfMemoryError: Java heap space
+\t... 1 more
+"""
+WORKER_TRACE = """
+  An exception was thrown from the Python worker. Please see the stack trace below.
+Traceback (most recent call last):
+  File "worker.py", line 1, in main
+    import numba
+ModuleNotFoundError: No module named 'numba'
+"""
+
+
+class Mute(Exception):
+    def __str__(self):
+        raise ConnectionRefusedError
+
+
+@pytest.mark.parametrize(
+    ("error", "cause", "cure"),
+    [
+        (RuntimeError(JAVA_TRACE), "java.lang.OutOfMemoryError: Java heap space", "more memory"),
+        (RuntimeError(WORKER_TRACE), "ModuleNotFoundError: No module named 'numba'", "ship"),
+        (KeyError("x"), "KeyError: 'x'", "-v"),
+        (MemoryError(), "MemoryError", "more memory"),
+        (Mute(), "Spark's JVM ended before the job did.", "-v"),
+    ],
+    ids=["java", "worker", "bug", "no message", "dead JVM"],
+)
+def test_an_unexpected_failure_is_reduced_to_its_root_cause(error, cause, cure):
+    failure = explain(error)
+    assert (failure.exit_code, failure.cause) == (1, cause)
+    assert cure in failure.cure
+
+
+def test_only_the_first_signal_interrupts_and_the_handlers_are_put_back():
+    before = signal.getsignal(signal.SIGTERM)
+    with StopSignals() as signals:
+        with pytest.raises(Stopped):
+            signal.raise_signal(signal.SIGTERM)
+        signal.raise_signal(signal.SIGINT)
+    assert signals.received == "SIGTERM"
+    assert signal.getsignal(signal.SIGTERM) is before
+
+
+def test_a_signal_that_lands_in_a_finalizer_is_not_lost():
+    class Signalled:
+        def __del__(self):
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(5)
+
+    with StopSignals():
+        Signalled()
+        with pytest.raises(Stopped):
+            time.sleep(5)
