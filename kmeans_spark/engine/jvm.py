@@ -34,7 +34,7 @@ class SubmittedJvm:
     def start(self) -> SparkContext:
         with self._starting:
             self._context = SparkContext()
-            return self._context
+            return _hushed(self._context)
 
     def stop(self) -> None:
         with self._starting, suppress(Py4JError, OSError):
@@ -49,6 +49,7 @@ class OwnJvm:
         _require_java()
         self._settings = settings
         self._gateway: Any = None
+        self._context: Any = None
         self._stopped = False
         self._launching = threading.Lock()
 
@@ -60,7 +61,8 @@ class OwnJvm:
             os.environ.update(self._settings.environment)
             self._gateway = _launch(conf)
         try:
-            return SparkContext(gateway=self._gateway)
+            self._context = SparkContext(gateway=self._gateway)
+            return _hushed(self._context)
         except (Py4JJavaError, PySparkException) as error:
             reason = (
                 error.java_exception.getMessage() if isinstance(error, Py4JJavaError) else error
@@ -78,21 +80,23 @@ class OwnJvm:
         process = self._gateway.proc
         self._gateway.shutdown()
         process.terminate()
+        if self._context:
+            self._context._jsc = None  # leaves `stop` only Python's side, done while the JVM ends
+            self._context.stop()
         try:
             process.wait(_PATIENCE)
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
         process.stdin.close()
-        _forget_jvm()
+        SparkContext._gateway = SparkContext._jvm = None
 
 
-def _forget_jvm() -> None:
-    """Lets this process start Spark again, without the half second that `stop()` would take."""
-    with SparkContext._lock:
-        if context := SparkContext._active_spark_context:
-            context._jsc = None
-        SparkContext._active_spark_context = SparkContext._gateway = SparkContext._jvm = None
+def _hushed(context: SparkContext) -> SparkContext:
+    """PySpark's accumulator server prints a traceback when the JVM hangs up. We use none."""
+    server: Any = context._accumulatorServer
+    server.handle_error = lambda *_: None
+    return context
 
 
 def _require_java() -> None:

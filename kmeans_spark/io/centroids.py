@@ -26,7 +26,9 @@ def centroids_tsv(centers: Floats) -> bytes:
 def clusters_tsv(centers: Floats, figures: Training, header: Sequence[str]) -> bytes:
     clusters = zip(figures.sizes.tolist(), figures.sse.tolist(), centers, strict=True)
     rows = ([i, size, sse, *center.tolist()] for i, (size, sse, center) in enumerate(clusters))
-    return _tsv([header]) + _tsv(rows)
+    line = io.StringIO()
+    csv.writer(line, "excel-tab").writerow(header)  # with its own line ending, it quotes CR too
+    return line.getvalue().removesuffix("\r\n").encode() + b"\n" + _tsv(rows)
 
 
 def clusters_header(features: Sequence[str], prefix: str) -> list[str]:
@@ -69,10 +71,8 @@ def parse_centroids(data: bytes, path: str) -> tuple[Floats, tuple[str, ...] | N
     return centers, names
 
 
-def _tsv(rows: Iterable[Sequence[object]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
-    return text.getvalue().encode()
+def _tsv(rows: Iterable[Sequence[float]]) -> bytes:
+    return "".join("\t".join(map(repr, row)) + "\n" for row in rows).encode()
 
 
 def _is_formula(name: str) -> bool:

@@ -38,7 +38,6 @@ class Checkpoint:
         if hashlib.sha256(state).digest() != digest:
             log.warning("Starting afresh: the checkpoint %s is damaged", self._path)
             return None
-        log.info("Resuming from the checkpoint %s", self._path)
         self.resumed = True
         return state
 

@@ -8,12 +8,14 @@ import pyarrow.parquet as pq
 from pyspark.errors import AnalysisException
 from pyspark.sql import SparkSession
 
+from kmeans_spark.engine.connect import is_connect
 from kmeans_spark.io.fs import Files
 
 
 class Parts(Protocol):
     """Reads give None for a folder that is missing or has no parts."""
 
+    def exists(self, folder: str) -> bool: ...
     def read_text(self, folder: str) -> bytes | None: ...
     def read_table(self, folder: str) -> pa.Table | None: ...
     def write_line(self, folder: str, line: str) -> None: ...
@@ -21,16 +23,18 @@ class Parts(Protocol):
 
 
 def parts_for(spark: SparkSession) -> Parts:
-    connect = type(spark).__module__.startswith("pyspark.sql.connect")
-    return _ThroughJobs(spark) if connect else _ThroughFiles(Files(spark))
+    return _ThroughJobs(spark) if is_connect(spark) else _ThroughFiles(Files(spark))
 
 
 class _ThroughFiles:
     def __init__(self, files: Files) -> None:
         self._files = files
 
+    def exists(self, folder: str) -> bool:
+        return self._files.exists(folder)
+
     def read_text(self, folder: str) -> bytes | None:
-        return b"".join(self._read(folder)) or None
+        return b"".join(parts) if (parts := self._read(folder)) else None
 
     def read_table(self, folder: str) -> pa.Table | None:
         tables = [pq.ParquetFile(pa.BufferReader(part)).read() for part in self._read(folder)]
@@ -55,6 +59,12 @@ class _ThroughJobs:
 
     def __init__(self, spark: Any) -> None:
         self._spark = spark
+
+    def exists(self, folder: str) -> bool:
+        try:
+            return bool(self._spark.read.format("binaryFile").load(_literal(folder)).schema)
+        except AnalysisException:
+            return False
 
     def read_text(self, folder: str) -> bytes | None:
         try:

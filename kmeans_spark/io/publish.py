@@ -33,10 +33,6 @@ SUMMARY = "summary.json"
 _ATOMIC_RENAMES = ("file", "hdfs", "viewfs", "webhdfs", "swebhdfs")
 
 
-class LostRaceError(OutputExistsError):
-    """Another run published to the same folder first."""
-
-
 class Output:
     """One run's dealings with its output folder."""
 
@@ -54,6 +50,7 @@ class Output:
         self._previous = f"{self.work}/previous"
         self._id = uuid.uuid4().hex
         self._run = f"{self.work}/run-{self._id}"
+        self._moved_previous = False
         self._restore_previous()
         self._seen = self._summary()
 
@@ -128,13 +125,14 @@ class Output:
             yield
         except Exception as error:
             with suppress(StorageError, Py4JError, OSError):
-                if not isinstance(error, LostRaceError) and self._was_overtaken():
+                if not isinstance(error, OutputExistsError) and self._was_overtaken():
                     raise self._lost() from error
             raise
         finally:
             with suppress(KMeansError, Py4JError, OSError):  # the JVM may be gone
+                if self._moved_previous:
+                    self._restore_previous()
                 self.files.delete(self._run)
-                self._restore_previous()
                 self.files.delete_if_empty(self.work)
 
     def _swap(self) -> None:
@@ -144,8 +142,18 @@ class Output:
             # Later tasks may have made the staging folder anew, without the earlier parts.
             raise StorageError(f"{self._run} was removed while this run wrote it.", "Run again.")
         if self._seen and self.files.exists(self.path):
-            self.files.rename(self.path, self._previous)
+            self._move_aside()
         self.files.rename(self.staging, self.path)
+
+    def _move_aside(self) -> None:
+        self._moved_previous = True
+        try:
+            self.files.rename(self.path, self._previous)
+        except StorageError as error:
+            self._moved_previous = False
+            if self.files.exists(self._previous):  # a rival is between its two renames
+                raise self._lost() from error
+            raise
 
     def _sweep(self) -> None:
         """Clears what this run and any crashed ones left beside the output folder."""
@@ -188,8 +196,8 @@ class Output:
             return None
         return summary if isinstance(summary, dict) and summary.get("tool") == TOOL else None
 
-    def _lost(self) -> LostRaceError:
-        return LostRaceError(
+    def _lost(self) -> OutputExistsError:
+        return OutputExistsError(
             f"Something else wrote {self.path} while this run was working, and it was left alone.",
             "Give each run its own output folder, or run again with --overwrite.",
         )

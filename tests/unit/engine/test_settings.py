@@ -1,0 +1,63 @@
+import sys
+import tempfile
+
+import pytest
+
+from kmeans_spark.engine.executors import python_failure
+from kmeans_spark.engine.jvm import OwnJvm
+from kmeans_spark.engine.settings import heap_megabytes, settings_for
+from kmeans_spark.errors import KMeansError
+
+SOCKETS = "spark.python.unix.domain.socket.enabled"
+
+
+@pytest.mark.parametrize("master", ["local[*]", "local", "local-cluster[2,1,1024]"])
+def test_local_spark_stays_on_loopback_and_on_this_python(master, monkeypatch):
+    monkeypatch.setenv("PYSPARK_PYTHON", "another")
+    settings = settings_for(master)
+    assert settings.properties["spark.driver.bindAddress"] == "127.0.0.1"
+    assert settings.environment["PYSPARK_PYTHON"] == sys.executable
+
+
+def test_a_cluster_gets_none_of_the_settings_for_one_machine(monkeypatch):
+    monkeypatch.setenv("PYSPARK_PYTHON", "theirs")
+    settings = settings_for("yarn")
+    assert not any(key.startswith(("spark.driver", "spark.python")) for key in settings.properties)
+    assert settings.environment == {"PYSPARK_PYTHON": "theirs"}
+
+
+def test_the_users_heap_size_wins(monkeypatch):
+    monkeypatch.delenv("SPARK_DRIVER_MEMORY", raising=False)
+    assert "spark.driver.memory" in settings_for("local[*]").properties
+    monkeypatch.setenv("SPARK_DRIVER_MEMORY", "1g")
+    assert "spark.driver.memory" not in settings_for("local[*]").properties
+
+
+def test_the_heap_follows_the_machine_within_what_the_jvm_can_use():
+    sizes = [heap_megabytes(gb * 1024, cores=4) for gb in (1, 8, 16, 512)]
+    assert sizes[0] == 512
+    assert 2048 < sizes[1] < sizes[2] < 12 * 1024
+    assert sizes[3] < 32 * 1024
+
+
+def test_unix_sockets_are_used_only_where_their_paths_fit(monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", "/tmp")
+    assert SOCKETS in settings_for("local[*]").properties
+    monkeypatch.setattr(tempfile, "tempdir", "/" + "x" * 80)
+    assert SOCKETS not in settings_for("local[*]").properties
+
+
+def test_missing_java_is_named_with_its_cure(monkeypatch, tmp_path):
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    with pytest.raises(KMeansError, match=r"(?s)JAVA_HOME .* holds none.*Install Java"):
+        OwnJvm(settings_for("local"))
+    monkeypatch.delenv("JAVA_HOME")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(KMeansError, match="none on the PATH"):
+        OwnJvm(settings_for("local"))
+
+
+def test_only_a_python_that_did_not_start_is_blamed_on_shipping():
+    trace = 'Lost task 0.3: java.io.IOException: Cannot run program "./env/python": error=2\n\tat x'
+    assert python_failure(trace) == 'Cannot run program "./env/python": error=2'
+    assert python_failure("Master removed our application: FAILED") is None
