@@ -1,0 +1,65 @@
+"""Columns as the user names them: `age,income`, `2-5,7`."""
+
+import re
+from collections.abc import Sequence
+
+from kmeans_spark.errors import UsageError
+
+_RANGE = re.compile(r"(\d+)(?:\s*(?:-|\.\.)\s*(\d*))?")
+
+
+def unique_names(titles: Sequence[str | None]) -> list[str]:
+    """A different name for every column, in any letter case."""
+    names: dict[str, str] = {}
+    for position, title in enumerate(titles, start=1):
+        name = title or f"c{position}"
+        while name.casefold() in names:
+            name += f"_{position}"
+        names[name.casefold()] = name
+    return list(names.values())
+
+
+def listed(names: Sequence[str], most: int = 20) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def resolve(option: str, text: str, names: Sequence[str]) -> list[int]:
+    """The 0-based positions that `text` names, in its order, each once."""
+    by_name = {name.casefold(): position for position, name in enumerate(names)}
+    parts = text.split(",")
+    longest = 1 + max(name.count(",") for name in names)
+    found: list[int] = []
+    while parts:
+        # A name may hold commas, so the longest run of parts that is one is taken.
+        runs = range(min(longest, len(parts)), 1, -1)
+        size = next((n for n in runs if ",".join(parts[:n]).strip().casefold() in by_name), 1)
+        item, parts = ",".join(parts[:size]).strip(), parts[size:]
+        found += _item(option, item, by_name, names)
+    return list(dict.fromkeys(found))
+
+
+def _item(option: str, item: str, by_name: dict[str, int], names: Sequence[str]) -> list[int]:
+    named = by_name.get(item.casefold())
+    positions = _positions(item, len(names))
+    if named is not None and positions and positions != [named]:
+        raise UsageError(
+            f"{option} {item} may be a position, or the name of column {named + 1}.",
+            f"Write [{item}] for the name, or a range such as 2-2 for a position.",
+        )
+    if named is None and item.startswith("[") and item.endswith("]"):
+        named = by_name.get(item[1:-1].casefold())
+    if named is None and not positions:
+        raise UsageError(
+            f"{option} takes names, or positions from 1 to {len(names)}; got {item!r}.",
+            f"The columns are {listed(names)}.",
+        )
+    return positions if named is None else [named]
+
+
+def _positions(item: str, width: int) -> list[int]:
+    if not (match := _RANGE.fullmatch(item)):
+        return []
+    first = int(match[1])
+    last = first if match[2] is None else int(match[2] or width)
+    return list(range(first - 1, last)) if 1 <= first <= last <= width else []
