@@ -1,3 +1,25 @@
 """k-means for Spark that converges, escapes local minima and gives the same answer every time."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kmeans_spark.ml.estimator import KMeans
+    from kmeans_spark.ml.model import KMeansModel
+    from kmeans_spark.ml.summary import KMeansSummary
+
+__all__ = ["KMeans", "KMeansModel", "KMeansSummary"]
 __version__ = "0.1.0"
+
+_MODULES = {"KMeans": "estimator", "KMeansModel": "model", "KMeansSummary": "summary"}
+
+
+def __getattr__(name: str) -> object:
+    # Importing pyspark.ml takes a second, which neither `--help` nor an executor should pay.
+    if name in _MODULES:
+        return getattr(import_module(f"{__name__}.ml.{_MODULES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,1 @@
+"""The pyspark.ml front door: an Estimator and its Model."""

@@ -1,0 +1,132 @@
+"""The fitted Model."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.ml import Model, clustering
+from pyspark.ml.linalg import SparseVector
+from pyspark.ml.util import GeneralMLWriter, MLReadable, MLReader, MLWritable
+from pyspark.sql import DataFrame
+
+from kmeans_spark.core.arrays import Floats
+from kmeans_spark.core.results import Fit
+from kmeans_spark.io.model import SavedModel, Training
+from kmeans_spark.ml import frames, mllib
+from kmeans_spark.ml.convert import Converter, Source, one_row
+from kmeans_spark.ml.params import KMeansParams
+from kmeans_spark.ml.persistence import ModelReader, ModelWriter
+from kmeans_spark.ml.summary import KMeansSummary
+from kmeans_spark.ml.transform import labelled
+
+
+class KMeansModel(Model, KMeansParams, MLWritable, MLReadable["KMeansModel"]):
+    """Centers that label rows. It comes from `KMeans.fit` or `KMeansModel.load`."""
+
+    __module__ = "kmeans_spark"
+
+    def __init__(self, saved: SavedModel) -> None:
+        super().__init__()
+        self._saved = saved
+        self._summary: KMeansSummary | None = None
+
+    @classmethod
+    def _fitted(cls, fit: Fit, estimator: KMeansParams, training: DataFrame) -> KMeansModel:
+        names = tuple(estimator._optional(estimator.featuresCols) or ())
+        figures = Training(fit.sizes, fit.weights, fit.cluster_sse)
+        model = cls(SavedModel(fit.model, names, bool(names), figures))
+        estimator._copyValues(model._resetUid(estimator.uid))
+        model._setDefault(k=fit.model.k)
+        model._summary = KMeansSummary(
+            k=fit.model.k,
+            trainingCost=float(fit.sse),
+            clusterSizes=fit.sizes.tolist(),
+            clusterCosts=fit.cluster_sse.tolist(),
+            numIter=fit.iterations,
+            numPasses=fit.passes,
+            converged=fit.converged,
+            stoppedBy=fit.stopped_by,
+            _model=model.copy(),
+            _training=training,
+        )
+        return model
+
+    @property
+    def hasSummary(self) -> bool:
+        """Only a model that comes from `fit` has one."""
+        return self._summary is not None
+
+    @property
+    def summary(self) -> KMeansSummary:
+        if self._summary is None:
+            raise RuntimeError("No training summary available for this KMeansModel")
+        return self._summary
+
+    @property
+    def numFeatures(self) -> int:
+        return int(self._saved.model.centers.shape[1])
+
+    def clusterCenters(self) -> list[Floats]:
+        """The center of each cluster, in the input's units."""
+        return list(self._saved.model.centers.copy())
+
+    def predict(self, value: Any) -> int:
+        """The label of one Vector, array or list, found without a Spark job."""
+        if isinstance(value, SparseVector):
+            row = [one_row(value.values), pa.array([value.size]), one_row(value.indices, np.int32)]
+        else:
+            row = [one_row(value.toArray() if hasattr(value, "toArray") else value)]
+        block = self._converter(Source(self.getFeaturesCol())).block(*row)
+        return int(self._saved.model.assign(block).labels[0])
+
+    def computeCost(self, dataset: DataFrame) -> float:
+        """The SSE of these rows, weighted if weightCol is set. It takes one pass."""
+        return frames.cost(dataset, self._converter(self._source_in(dataset)), self._saved.model)
+
+    def toMLlib(self) -> clustering.KMeansModel:
+        """MLlib's own model with these centers, which scores rows without Python."""
+        return mllib.native_model(self._saved.model, self)
+
+    def write(self) -> GeneralMLWriter:
+        return ModelWriter(self)
+
+    @classmethod
+    def read(cls) -> MLReader[KMeansModel]:
+        return ModelReader(cls)
+
+    def __repr__(self) -> str:
+        model = self._saved.model
+        return (
+            f"KMeansModel: uid={self.uid}, k={model.k}, "
+            f"distanceMeasure={model.geometry.name}, numFeatures={self.numFeatures}"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The summary holds a DataFrame, which cannot travel to a task that calls `predict`."""
+        return {**vars(self), "_summary": None}
+
+    def copy(self, extra: Any = None) -> KMeansModel:
+        twin = super().copy(extra)
+        twin._summary = self._summary
+        return twin
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        self._check_outputs(dataset.columns)
+        converter = self._converter(replace(self._source_in(dataset), weight=None))
+        names = self.getPredictionCol(), self._optional(self.distanceCol)
+        return labelled(dataset, converter, self._saved.model, *names)
+
+    def _source_in(self, frame: DataFrame) -> Source:
+        """A model from the command line reads its named columns, unless told or shown otherwise."""
+        source, names = self._source(), self._saved.features
+        if not self._saved.named or self.isSet(self.featuresCol) or self.isSet(self.featuresCols):
+            return source
+        if self.getFeaturesCol() in frame.columns and not set(names) <= set(frame.columns):
+            return source
+        return replace(source, features=names)
+
+    def _converter(self, source: Source) -> Converter:
+        return Converter(source, self._saved.model.geometry, self.numFeatures)

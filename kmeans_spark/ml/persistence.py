@@ -1,0 +1,142 @@
+"""pyspark.ml's writers and readers, for the Estimator and for the project's one model format."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pyspark.ml.util import DefaultParamsWriter, GeneralMLWriter, MLReader, MLWriter
+from pyspark.sql import SparkSession
+
+from kmeans_spark.core.geometry import Custom, Euclidean
+from kmeans_spark.engine.connect import is_connect
+from kmeans_spark.errors import DataError, OutputExistsError, UsageError
+from kmeans_spark.io.model import SavedModel, load_model, save_model
+from kmeans_spark.io.parts import parts_for
+from kmeans_spark.ml import mllib
+
+if TYPE_CHECKING:
+    from kmeans_spark.ml.estimator import KMeans
+    from kmeans_spark.ml.model import KMeansModel
+
+
+class _Writer(MLWriter):
+    def save(self, path: str) -> None:
+        spark = self.sparkSession
+        if self.shouldOverwrite:
+            self._delete(path)
+        elif parts_for(spark).exists(path):
+            raise OutputExistsError(
+                f"Path {path} already exists.", "To replace it, use write().overwrite().save(path)."
+            )
+        self.saveImpl(path)
+
+    def _delete(self, path: str) -> None:
+        if not is_connect(self.sparkSession):
+            return self._handleOverwrite(path)
+        from pyspark.ml.connect.readwrite import RemoteMLWriter  # needs grpc, and PySpark 4
+
+        return RemoteMLWriter.handleOverwrite(path, True)
+
+
+class EstimatorWriter(_Writer):
+    def __init__(self, estimator: KMeans) -> None:
+        super().__init__()
+        for hook in (estimator.distanceFunction, estimator.initFunction):
+            if estimator.isSet(hook):
+                raise _unsavable(hook.name, "Clear it, and set it again after loading.")
+        self._estimator = estimator
+
+    def saveImpl(self, path: str) -> None:
+        spark: Any = self.sparkSession  # PySpark 3.5 asks for a context, but reads only `version`
+        line = DefaultParamsWriter._get_metadata_to_save(self._estimator, spark)
+        parts_for(spark).write_line(f"{path}/metadata", line)
+
+
+class ModelWriter(_Writer, GeneralMLWriter):
+    def __init__(self, model: KMeansModel) -> None:
+        super().__init__()
+        if isinstance(model._saved.model.geometry, Custom):
+            cure = (
+                "Keep clusterCenters(); a fit with those initialCenters and maxIter=0 restores it."
+            )
+            raise _unsavable(model.distanceFunction.name, cure)
+        self._model = model
+        self.source = "internal"
+
+    def save(self, path: str) -> None:
+        if self.source == "internal":
+            return super().save(path)
+        other = self._model.toMLlib().write().format(self.source)  # such as pmml
+        return (other.overwrite() if self.shouldOverwrite else other).save(path)
+
+    def saveImpl(self, path: str) -> None:
+        model = self._model
+        params = {
+            "uid": model.uid,
+            "paramMap": {param.name: value for param, value in model._paramMap.items()},
+            "defaultParamMap": {
+                param.name: value for param, value in model._defaultParamMap.items()
+            },
+        }
+        save_model(self.sparkSession, replace(model._saved, params=params), path)
+
+
+class EstimatorReader(MLReader["KMeans"]):
+    def __init__(self, cls: type[KMeans]) -> None:
+        super().__init__()
+        self._cls = cls
+
+    def load(self, path: str) -> KMeans:
+        """Opens ours or MLlib's. Only what the user set is taken, so the defaults are ours."""
+        metadata = _metadata(self.sparkSession, path)
+        ours = f"{self._cls.__module__}.{self._cls.__name__}"
+        if (found := metadata.get("class", "nothing")) not in (ours, mllib.ESTIMATOR_CLASS):
+            raise DataError(
+                f"There is no saved KMeans at {path}; found {found}.",
+                "A fitted model is opened with KMeansModel.load.",
+            )
+        return self._cls()._resetUid(metadata["uid"])._set(**metadata["paramMap"])
+
+
+class ModelReader(MLReader["KMeansModel"]):
+    def __init__(self, cls: type[KMeansModel]) -> None:
+        super().__init__()
+        self._cls = cls
+
+    def load(self, path: str) -> KMeansModel:
+        """Opens what the command line, `KMeansModel.save` or MLlib wrote."""
+        spark = self.sparkSession
+        metadata = _metadata(spark, path)
+        if metadata.get("class") == mllib.MODEL_CLASS:
+            saved = SavedModel(mllib.load(spark, path), params=metadata)
+        else:
+            saved = load_model(spark, path)
+        model = self._cls(saved)._resetUid(saved.params["uid"])
+        model._setDefault(**_implied_params(saved) | saved.params.get("defaultParamMap", {}))
+        return model._set(**saved.params["paramMap"])
+
+
+def _unsavable(name: str, cure: str) -> UsageError:
+    return UsageError(f"{name} is Python code, which is never saved.", cure)
+
+
+def _implied_params(saved: SavedModel) -> dict[str, Any]:
+    """The command line saves no Params, but its model tells these."""
+    geometry = saved.model.geometry
+    implied = {
+        "k": saved.model.k,
+        "distanceMeasure": geometry.name,
+        "standardize": isinstance(geometry, Euclidean) and geometry.mean is not None,
+    }
+    return implied | ({"featuresCols": list(saved.features)} if saved.named else {})
+
+
+def _metadata(spark: SparkSession, path: str) -> dict[str, Any]:
+    """Empty if it is missing or unreadable, which the caller then reports in its own terms."""
+    try:
+        metadata = json.loads(parts_for(spark).read_text(f"{path}/metadata") or "{}")
+    except ValueError:
+        return {}
+    return metadata if isinstance(metadata, dict) else {}

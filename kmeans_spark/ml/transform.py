@@ -1,0 +1,72 @@
+"""Labelling a DataFrame, batch or streaming.
+
+A scalar UDF sends only the features to Python; `mapInArrow` would send every column both ways.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from kmeans_spark.core.model import Model
+from kmeans_spark.ml.columns import plain_columns
+from kmeans_spark.ml.convert import Converter
+
+_FENCE = "__kmeans_spark_fence"
+
+
+def labelled(
+    frame: DataFrame, converter: Converter, model: Model, prediction: str, distance: str | None
+) -> DataFrame:
+    """The frame with each row's label and distance, under those of the names that are given."""
+
+    def label(*columns: pa.Array) -> pa.Array:
+        return pa.array(model.assign(converter.block(*columns)).labels)
+
+    def label_and_distance(*columns: pa.Array) -> pa.Array:
+        found = model.assign(converter.block(*columns))
+        return pa.StructArray.from_arrays([found.labels, found.distance], ["label", "distance"])
+
+    values, *others = plain_columns(frame, converter.source).values()
+    frame, values = _fenced(frame, values)
+    added = []
+    if distance:
+        both = _scalar_udf(label_and_distance, "label int, distance double")(values, *others)
+        labels, added = both["label"], [both["distance"].alias(distance)]
+    else:
+        labels = _scalar_udf(label, "int")(values, *others)
+    if prediction:
+        # As in MLlib: never null, and marked as one of k categories for the stages that follow.
+        nominal = {"ml_attr": {"type": "nominal", "num_vals": model.k}}
+        added.insert(0, F.coalesce(labels, F.lit(-1)).alias(prediction, metadata=nominal))
+    return frame.select("*", *added).drop(_FENCE)
+
+
+def _fenced(frame: DataFrame, values: Column) -> tuple[DataFrame, Column]:
+    """The same values, behind a projection that the optimizer will not remove.
+
+    Right above a columnar scan, such as Parquet's, Spark 4.3 runs an Arrow UDF in a way that fails
+    on any Vector column. A computed column that is used twice keeps the two apart and, unlike a
+    nondeterministic one, still lets filters reach the scan.
+    """
+    fence = F.col(_FENCE)
+    fenced = frame.select("*", F.hash(F.get(values, 0)).alias(_FENCE))
+    return fenced, F.when(fence.bitwiseXOR(fence) == 0, values)
+
+
+def _scalar_udf(function: Callable[..., pa.Array], returns: str) -> Any:
+    def through_pandas(*columns: pd.Series) -> Any:
+        # Taken from a Series, NaN would turn into null.
+        result = function(*(pa.array(column.to_numpy()) for column in columns))
+        if isinstance(result, pa.StructArray):
+            return pa.RecordBatch.from_struct_array(result).to_pandas()
+        return result.to_pandas()
+
+    makers: Any = F
+    if hasattr(makers, "arrow_udf"):  # since PySpark 4.1
+        return makers.arrow_udf(function, returns)
+    through_pandas.__annotations__.clear()  # PySpark reads them, and has none for "either"
+    return makers.pandas_udf(through_pandas, returns)
