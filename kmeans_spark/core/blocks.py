@@ -250,15 +250,14 @@ def regroup(blocks: Iterable[Block]) -> Iterator[Block]:
     waiting: list[Block] = []
     size = 0
     for block in filter(len, blocks):
-        if block.nbytes > 2 * BLOCK_BYTES:
-            pieces = min(block.nbytes // BLOCK_BYTES, len(block))
-            yield from map(block.take, np.array_split(np.arange(len(block)), pieces))
-            continue
-        waiting.append(block)
-        size += block.nbytes
-        if size >= BLOCK_BYTES // 2:
-            yield concatenate(waiting)
-            waiting, size = [], 0
+        pieces = min(block.nbytes // BLOCK_BYTES, len(block))
+        cuts = np.array_split(np.arange(len(block)), pieces) if pieces > 1 else None
+        for piece in map(block.take, cuts) if cuts else [block]:
+            waiting.append(piece)
+            size += piece.nbytes
+            if size >= BLOCK_BYTES // 2:
+                yield concatenate(waiting)
+                waiting, size = [], 0
     if waiting:
         yield concatenate(waiting)
 

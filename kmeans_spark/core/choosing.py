@@ -15,7 +15,6 @@ from kmeans_spark.core.sampling import Sample
 from kmeans_spark.core.scores import score
 from kmeans_spark.core.seeding import grow, plus_plus
 
-CLEAR = 3.0  # how many times as much the k-th cluster must gain as the next ones do
 ELBOW = "sharpest elbow"
 SILHOUETTE = "best silhouette"
 
@@ -34,12 +33,17 @@ def choose_k(
     solutions = _sweep(points, around, rng, out_of_time)
     table = tuple(score(sample, solutions[k].centroids, rows) for k in ks)
     sharpness = {k: _sharpness({j: s.sse for j, s in solutions.items()}, k) for k in ks}
-    elbows = [row for row in table if sharpness[row.k] >= CLEAR]
+    elbows = [row for row in table if sharpness[row.k] >= _least_sharpness(row.k)]
     if elbows:
         k = max(elbows, key=lambda row: sharpness[row.k]).k
     else:
         k = max(table, key=lambda row: -1 if row.silhouette is None else row.silhouette).k
     return Choice(table, k, ELBOW if elbows else SILHOUETTE, bool(elbows)), solutions[k].centroids
+
+
+def _least_sharpness(k: int) -> float:
+    """Above what shapeless data shows, which is most at small k: a square falls into four."""
+    return 2.5 + 4 / k
 
 
 def _sharpness(sse: dict[int, float], k: int) -> float:

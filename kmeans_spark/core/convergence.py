@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kmeans_spark.core.arrays import NOTHING, Floats, Ints
+from kmeans_spark.core.arrays import Floats, Ints
 from kmeans_spark.core.lloyd import Outcome, lloyd
 from kmeans_spark.core.passes import FullStep, Pass
 from kmeans_spark.core.progress import Journal, Progress
@@ -43,13 +43,13 @@ class Convergence:
         """Converge from the start, or from wherever a checkpoint has got to."""
         progress = self.progress
         if progress.phase != "lloyd":
+            self.step.rows.passes -= 1  # this pass only repeats the checkpoint's last
             return Outcome(progress.centroids, self.step(progress.centroids), None)
-        self.step.boundary.pace = progress.pace if len(progress.pace) else None
+        self.step.boundary.pace, self.step.boundary.wanted = progress.pace, progress.wanted
         return self._run(progress.centroids, "lloyd", lambda _: False)
 
     def attempt(self, centroids: Floats, hopeless: Callable[[Pass], bool]) -> Outcome[Pass]:
         """Converge from other centroids, unless a pass shows that it is hopeless."""
-        self.step.boundary.pace = self.progress.last_shift = None
         return self._run(centroids, "trial", hopeless)
 
     def renumber(self, outcome: Outcome[Pass], order_of: Callable[[Floats], Ints]) -> Outcome[Pass]:
@@ -63,7 +63,6 @@ class Convergence:
                 return Outcome(centroids, outcome.statistics.reordered(order), outcome.stopped_by)
             if outcome.stopped_by:
                 return Outcome(centroids, self.step(centroids), outcome.stopped_by)
-            self.step.boundary.pace = self.progress.last_shift = None
             outcome = self._run(centroids, "renumber", lambda _: False)
 
     def limit_reached(self) -> str | None:
@@ -74,7 +73,7 @@ class Convergence:
     def checkpoint(self) -> None:
         progress, boundary = self.progress, self.step.boundary
         progress.passes = self.step.rows.passes
-        progress.pace = NOTHING if boundary.pace is None else boundary.pace
+        progress.pace, progress.wanted = boundary.pace, boundary.wanted
         progress.most_held = max(progress.most_held, boundary.most_held)
         if self.journal:
             self.journal.save(progress.to_bytes())
@@ -82,6 +81,9 @@ class Convergence:
     def _run(self, start: Floats, phase: str, hopeless: Callable[[Pass], bool]) -> Outcome[Pass]:
         progress, geometry = self.progress, self.step.rows.geometry
         previous, spent = start, False
+        if phase != "lloyd":
+            self.step.boundary.forget()
+            progress.last_shift = None
 
         def step(centroids: Floats) -> Pass:
             nonlocal previous, spent

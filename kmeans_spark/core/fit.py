@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from kmeans_spark.core.arrays import Floats, Ints
-from kmeans_spark.core.boundary import Boundary, boundary_rows
+from kmeans_spark.core.boundary import Boundary
 from kmeans_spark.core.convergence import Clock, Convergence
 from kmeans_spark.core.dataset import AllRows, Dataset
 from kmeans_spark.core.drift import match
@@ -82,7 +82,7 @@ def _fit(
         progress = Progress(given)
 
     shortcuts = method.algorithm == "auto" and rows.geometry.metric
-    boundary = Boundary(sample, boundary_rows(survey, sample, budget) if shortcuts else 0)
+    boundary = Boundary(sample, survey.row_bytes, budget if shortcuts else 0)
     step = FullStep(rows, survey.extent.grid(), boundary)
     run = Convergence(step, method, clock, progress, journal)
     outcome = run.resume()

@@ -111,7 +111,9 @@ class Spherical(Geometry):
 
     def project(self, means: Floats, previous: Floats) -> Floats:
         norms = np.sqrt(DenseBlock(means).sq_norms())[:, None]
-        return np.divide(means, norms, out=previous.copy(), where=norms > 0)
+        centroids = previous.copy()
+        np.divide(means, norms, out=centroids, where=norms > 0)
+        return centroids
 
 
 @dataclass(frozen=True)

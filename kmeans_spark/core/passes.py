@@ -32,7 +32,7 @@ class Pass:
     def advance(self) -> Floats:
         """Let the boundary rows settle on the driver. It uses them up."""
         frozen, self.frozen = self.frozen, None
-        return self.boundary.settle(self.centroids, self.means, frozen)
+        return self.boundary.settle(self.centroids, self.means, *frozen) if frozen else self.means
 
     def reordered(self, order: Ints) -> Pass:
         centroids, totals = self.centroids[order], self.totals.reordered(order)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kmeans_spark.core.arrays import NOTHING, Floats, Ints
+from kmeans_spark.core.arrays import NOTHING, Floats, Ints, sum_by
 from kmeans_spark.core.blocks import Block, DenseBlock, Nearest, Targets
 from kmeans_spark.core.geometry import Geometry, sq_shifts
 from kmeans_spark.core.kernels.moves import relabel, stale_rows
@@ -80,7 +80,7 @@ class BoundedStep:
             rows = stale_rows(last.centroids, centroids, self._labels, self._leeway, self._spent)
         found = self._block.nearest(Targets(centroids), rows)
         moved, labels, copies, touched = relabel(
-            rows, tuple(found), self._copies, self._labels, self._leeway, self._spent
+            rows, found[:], self._copies, self._labels, self._leeway, self._spent
         )
         self._sums.add(self._block, labels, moved, copies)
         if last is None:
@@ -145,8 +145,8 @@ class Points:
 
     def measure(self, centroids: Floats, found: Nearest | None = None) -> Solution:
         labels, sq_distances, _, _ = found or self.nearest(centroids)
-        cluster_sse = np.bincount(labels, self.weights * sq_distances, len(centroids))
-        weights = np.bincount(labels, self.weights, len(centroids))
+        cluster_sse = sum_by(labels, self.weights * sq_distances, len(centroids))
+        weights = sum_by(labels, self.weights, len(centroids))
         self.meter.work += 4 * len(self)
         return Solution(centroids, weights, cluster_sse, float(cluster_sse.sum()))
 

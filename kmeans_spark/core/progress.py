@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import json
 from dataclasses import asdict, dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -31,6 +31,7 @@ class Progress:
     iterations: int = 0
     last_shift: float | None = None
     stopped_by: str | None = None
+    wanted: int = 0
     most_held: int = 0
     searched: bool = False  # whether the sample has been searched
     trials: int = 0
@@ -42,7 +43,7 @@ class Progress:
     choice: Choice | None = None
 
     def to_bytes(self) -> bytes:
-        arrays = {
+        arrays: dict[str, Any] = {
             name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
         }
         fields = {name: value for name, value in vars(self).items() if name not in arrays}

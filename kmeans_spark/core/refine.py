@@ -1,4 +1,4 @@
-"""Split/merge on all rows. The sample proposes a move, and it stays if the SSE of all rows falls."""
+"""Split/merge on all rows. The sample proposes a move; it stays if the SSE of all rows falls."""
 
 from __future__ import annotations
 

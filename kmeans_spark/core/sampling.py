@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_spark.core.arrays import Floats, Ints
+from kmeans_spark.core.arrays import Floats, Ints, sum_by
 from kmeans_spark.core.blocks import Block, Nearest, Targets
 from kmeans_spark.core.dataset import AllRows
 from kmeans_spark.core.geometry import Geometry
@@ -119,7 +119,7 @@ def _weighted(picked: Picked, chances: Floats, geometry: Geometry) -> Sample:
     """Rows that differ only in weight become one point, so a weight of 3 is three copies."""
     _, first, point = np.unique(picked.block.hashes(), return_index=True, return_inverse=True)
     rows = picked.copies / chances
-    weights = np.bincount(point, picked.block.full_weights() * rows)
+    weights = sum_by(point, picked.block.full_weights() * rows)
     points = Points(picked.block.take(first).weighted(weights), geometry)
-    row_weights = weights / np.bincount(point, rows)
-    return Sample(points, row_weights, np.bincount(point, 1 / chances), bool((chances == 1).all()))
+    row_weights = weights / sum_by(point, rows)
+    return Sample(points, row_weights, sum_by(point, 1 / chances), bool((chances == 1).all()))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmeans_spark.core.arrays import Floats, Ints
+from kmeans_spark.core.arrays import Floats, Ints, sum_by
 from kmeans_spark.core.blocks import DenseBlock, Targets
 from kmeans_spark.core.results import Scores
 from kmeans_spark.core.sampling import Sample
@@ -20,8 +20,8 @@ def score(sample: Sample, centroids: Floats, rows: int) -> Scores:
     labels = inverse.astype(np.int32)
     means, weights = points.means(labels, centroids[present])
     sq_distances = points.block.sq_distances(Targets(means), labels)
-    within = np.bincount(labels, points.weights * sq_distances)
-    radii = np.bincount(labels, points.weights * np.sqrt(sq_distances)) / weights
+    within = sum_by(labels, points.weights * sq_distances)
+    radii = sum_by(labels, points.weights * np.sqrt(sq_distances)) / weights
     return Scores(
         k,
         sse,

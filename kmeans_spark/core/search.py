@@ -22,7 +22,8 @@ from kmeans_spark.core.points import CALL_WORK, Points, Solution, scan_work
 from kmeans_spark.core.seeding import plus_plus
 
 BROOD = 4  # children made at once
-SAME = 1e-9  # solutions whose SSE differs by a smaller share count as one
+SAME = 1e-9  # a smaller share of the SSE may be rounding
+CLOSE = 1e-5  # solutions nearer than this share of the SSE differ in a few points at most
 
 Maker = Callable[[Points, np.random.Generator], Solution]
 
@@ -38,8 +39,8 @@ class Effort:
 
 
 EFFORTS = {
-    "auto": Effort(work=4e9, population=8, patience=3, rounds=1, trials=1, trial_passes=12),
-    "thorough": Effort(work=8e10, population=24, patience=12, rounds=4, trials=8, trial_passes=200),
+    "auto": Effort(work=4e9, population=8, patience=2, rounds=1, trials=1, trial_passes=12),
+    "thorough": Effort(work=8e10, population=24, patience=6, rounds=4, trials=8, trial_passes=200),
 }
 
 
@@ -64,13 +65,17 @@ class Search:
 
     def run(self, start: Solution) -> Solution:
         """The best solution found, which is never worse than `start`."""
-        self._best, failures = start, 0
-        first: Solution | None = start
+        self._best, first = start, [start]
+        failures = 0
         while failures < self.effort.rounds and len(start.centroids) > 1 and self._may_go_on():
-            before = self._best.sse
-            self._breed(self._found_population(first))
-            failures = 0 if self._best.sse < before * (1 - SAME) and not first else failures + 1
-            first = None
+            champion, founders = self._best, self._found_population(first.pop() if first else None)
+            population = self._breed(founders)
+            agreed = sum(founder.sse <= self._best.sse * (1 + CLOSE) for founder in founders)
+            if agreed > len(founders) / 2:
+                break
+            if champion is not start:
+                self._breed([*population[: len(population) // 2], champion])
+            failures = 0 if self._best.sse < champion.sse * (1 - CLOSE) else failures + 1
         return self._best
 
     def _may_go_on(self) -> bool:
@@ -80,7 +85,7 @@ class Search:
         """Founders may use up to half of the work that is left."""
         population: list[Solution] = []
         floor = self._left / 2
-        while len(population) < self.effort.population and self._may_go_on():
+        while not population or (len(population) < self.effort.population and self._may_go_on()):
             founder = partial(self._founder, work=(self._left - floor) / 2)
             before = self._left
             population += self._make("breathe", [partial(founder, first), partial(founder, None)])
@@ -89,21 +94,19 @@ class Search:
                 break
         return population
 
-    def _breed(self, population: list[Solution]) -> None:
+    def _breed(self, population: list[Solution]) -> list[Solution]:
+        """Replace the worst by children, until the best has long stayed the same."""
         patience = 16 + self.effort.patience * len(self._best.centroids)
-        failures, record = 0, min(solution.sse for solution in population)
-        while failures < patience and self._may_go_on():
+        failures, record, floor = 0, math.inf, 0.0
+        while True:
             population = list(_fittest(population))[: self.effort.population]
-            makers = [partial(self._child, population)] * BROOD
-            population += self._make("cross", makers)
-            lowest = min(solution.sse for solution in population)
-            failures = 0 if lowest < record * (1 - self._noise) else failures + BROOD
-            record = lowest
-
-    @property
-    def _noise(self) -> float:
-        """The share of the SSE that is not worth pursuing."""
-        return 1e-7 if self.exact else 1e-5
+            if population[0].sse < record * (1 - CLOSE):
+                failures, record = 0, population[0].sse
+                floor = self._left - self.effort.work / 4
+            if failures >= patience or self._left < floor or not self._may_go_on():
+                return population
+            population += self._make("cross", [partial(self._child, population)] * BROOD)
+            failures += BROOD
 
     def _founder(
         self, start: Solution | None, points: Points, rng: np.random.Generator, work: float
@@ -131,7 +134,7 @@ class Search:
 
     def _settle(self, points: Points, centroids: Floats, rival: float) -> Solution:
         """Lloyd; then, on all rows and if the result is near its rival's, Hartigan's moves too."""
-        least_gain = self._best.sse * 10 * self._noise
+        least_gain = self._best.sse * (1e-6 if self.exact else 1e-4)
         centroids = points.descend(centroids, 100, least_gain)
         found = points.nearest(centroids)
         solution = points.measure(centroids, found)
@@ -169,6 +172,6 @@ def _fittest(population: list[Solution]) -> Iterator[Solution]:
     """Distinct solutions, the best first."""
     last = -math.inf
     for solution in sorted(population, key=_sse):
-        if solution.sse > last * (1 + SAME):
+        if solution.sse > last * (1 + CLOSE):
             last = solution.sse
             yield solution

@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 
-from kmeans_spark.core.arrays import Floats, Ints
+from kmeans_spark.core.arrays import Floats, Ints, sum_by
 from kmeans_spark.core.points import Points
 
 
@@ -17,7 +17,7 @@ def stream(seed: int, purpose: str, turn: int = 0) -> np.random.Generator:
 def draw(odds: Floats, count: int, rng: np.random.Generator) -> Ints:
     """Indices drawn with replacement, in proportion to `odds`."""
     bounds = np.cumsum(odds)
-    return np.searchsorted(bounds, (1 - rng.random(count)) * bounds[-1])
+    return bounds.searchsorted((1 - rng.random(count)) * bounds[-1])
 
 
 def plus_plus(points: Points, k: int, rng: np.random.Generator) -> Floats:
@@ -43,7 +43,7 @@ def grow(points: Points, centroids: Floats, count: int, rng: np.random.Generator
         candidates = points.at(rows)
         labels, sq_to_candidate, _, _ = points.nearest(candidates)
         savings = points.weights * np.maximum(sq_distances - sq_to_candidate, 0)
-        gains = np.bincount(labels, savings, len(rows))
+        gains = sum_by(labels, savings, len(rows))
         parts.append(candidates[np.argsort(-gains, kind="stable")[:batch]])
         count -= len(parts[-1])
         points.meter.work += 8 * len(points)

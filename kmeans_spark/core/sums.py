@@ -56,7 +56,7 @@ class Extent:
 
 @dataclass(frozen=True)
 class Grid:
-    """Each limb of a sum is a float64 that holds a multiple of its unit, with room for every row."""
+    """Each limb of a sum is a float64 holding a multiple of its unit, with room for every row."""
 
     exponents: Ints  # (d + 1,): 2^52 units of each column's first limb
     step: int  # bits from one limb's unit to the next
@@ -65,7 +65,8 @@ class Grid:
     def rounders(self) -> Floats:
         """(limbs, d + 1) numbers whose last bit is worth one unit."""
         exponents = self.exponents - self.step * np.arange(self.limbs, dtype=np.int32)[:, None]
-        return np.ldexp(1.5, np.maximum(exponents, -1022))
+        rounders: Floats = np.ldexp(1.5, np.maximum(exponents, -1022))
+        return rounders
 
 
 class Sums:

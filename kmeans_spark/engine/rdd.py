@@ -1,12 +1,13 @@
 """Passes on classic Spark: broadcast the task, run it on cached blocks, `reduceByKey`."""
 
+import pickle
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import isqrt
 from typing import Any, TypeVar
 
-from pyspark import RDD, SparkContext, StorageLevel
+from pyspark import RDD, SparkContext, StorageLevel, cloudpickle
 
 from kmeans_spark.core.blocks import Block, regroup
 from kmeans_spark.core.dataset import Task
@@ -28,12 +29,12 @@ class RddDataset:
 
     def run(self, task: Task, description: str) -> dict[Any, Any]:
         context = self.blocks.context
-        shared = context.broadcast(task)
+        shared = context.broadcast(cloudpickle.dumps(task))  # it may hold a user's lambda
         groups = isqrt(self.partitions) if self.partitions > FAN_IN else 1
 
         def run_task(index: int, blocks: Any) -> Iterator[tuple[tuple[Hashable, int], Any]]:
             blocks = iter(blocks)
-            for key, value in shared.value(blocks):
+            for key, value in pickle.loads(shared.value)(blocks):
                 yield (key, index % groups), value
             # PySpark reuses no worker that has left its input unread.
             for _ in blocks:

@@ -1,7 +1,7 @@
 """SIMD values for numba kernels: a fixed number of floats that are worked on together.
 
 numba will not vectorise a sum without permission to reorder it, and then the result depends on
-the processor. With explicit lanes the order is ours, and LLVM maps them to whatever registers exist.
+the processor. With explicit lanes the order is ours, and LLVM maps them to the registers it has.
 """
 
 import operator
@@ -9,10 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding
+import numba.extending
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 # Rows searched at once: as many as keep the running sums of four centroids in registers.
 TILE = 32 if llvmlite.binding.get_host_cpu_features().get("avx512f") else 16
@@ -20,6 +21,7 @@ TILE = 32 if llvmlite.binding.get_host_cpu_features().get("avx512f") else 16
 STRIDE = 8
 
 _INDEX = ir.IntType(32)
+intrinsic: Callable[[Callable[..., Any]], Any] = numba.extending.intrinsic
 
 
 class Lanes(types.Type):  # type: ignore[misc]

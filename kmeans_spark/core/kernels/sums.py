@@ -73,7 +73,7 @@ def accumulate(
 
 @kernel
 def divide(sums: Floats, which: Mask, means: Floats, weights: Floats) -> None:
-    """For the clusters in `which`, set the weight and, unless it is 0, the correctly rounded mean."""
+    """Set the weight of each cluster in `which` and, unless it is 0, the correctly rounded mean."""
     k, limbs, columns = sums.shape
     high, low = np.empty(columns), np.empty(columns)
     for label in range(k):
