@@ -37,6 +37,7 @@ class Grid:
     features: list[str]
     overall: list[str]
     rows: dict[int, list[Cell]]
+    note: str
 
 
 def traits(profile: Profile, features: Sequence[str], cluster: int) -> list[Trait]:
@@ -61,10 +62,15 @@ def grid(profile: Profile, features: Sequence[str], clusters: Sequence[int]) -> 
         text = measured(profile.centers[cluster, column], profile.spread[column])
         return Cell(text, round(100 * shade))
 
+    note = (
+        f"The {len(columns)} of {len(features):,} features that separate the clusters best; "
+        "clusters.tsv has them all."
+    )
     return Grid(
         [features[column] for column in columns],
         [measured(profile.mean[column], profile.spread[column]) for column in columns],
         {cluster: [cell(cluster, column) for column in columns] for cluster in clusters},
+        note if len(columns) < len(features) else "",
     )
 
 

@@ -11,6 +11,7 @@ from kmeans_spark.report.drawing import ACCENT, GREY, WARM, Chart, canvas, finis
 from kmeans_spark.report.wording import counted, figure, measured
 
 _MOST_MARKED = 60  # past this many points, a line is drawn without its dots
+_WIDE_RATIO = 100  # past this, a bend among the small values would not show on a linear scale
 _CURVES = {
     "sse": "SSE (look for the bend)",
     "silhouette": "Silhouette (higher is better)",
@@ -25,6 +26,10 @@ def over_k(choice: Choice) -> Chart:
         for axes, (name, title) in zip(page.subplots(2, 2).flat, _CURVES.items(), strict=True):
             values = np.array([getattr(row, name) for row in choice.table], float)
             _line(axes, ks, values.tolist(), title, "k")
+            axes.set_xlim(ks[0] - len(ks) / 25, ks[-1] + len(ks) / 25)
+            if name == "sse" and 0 < _WIDE_RATIO * values.min() < values.max():
+                axes.set(yscale="log", title="SSE, on a log scale (look for the bend)")
+                axes.yaxis.set_major_formatter(lambda value, _: figure(value, 1))
             axes.axvline(choice.k, color=WARM, lw=1, ls=":")
             axes.plot(choice.k, values[ks.index(choice.k)], "o", color=WARM, ms=8)
         return finish(page, f"The orange mark is k = {choice.k}.")
@@ -34,7 +39,7 @@ def over_the_run(fit: Fit) -> Chart:
     first_pass = fit.trace[0].passes
     early = [move for move in fit.refinement.moves if move.passes < first_pass]
     late = [move for move in fit.refinement.moves if move.passes >= first_pass]
-    with canvas(3.1) as page:
+    with canvas(3.1 if early or len(fit.trace) > 1 else 1.5) as page:
         panels = page.subplots(1, 2 if early else 1, squeeze=False)[0]
         if early:
             _search(panels[0], early)
@@ -58,6 +63,8 @@ def _passes(axes: Axes, trace: Sequence[Iteration], moves: Sequence[Move]) -> No
     )
     passes, sse = [at for at, _ in path], [value for _, value in path]
     _line(axes, passes, sse, "SSE of all rows", "Pass over the data")
+    if len(path) == 1:
+        axes.set_yticks(sse, [figure(sse[0], 6)])
     if trials:
         tried = [each.passes for each in trials], [each.sse for each in trials]
         axes.plot(*tried, "o", color=GREY, mfc="none", ms=4, label="a step on trial")
@@ -71,21 +78,23 @@ def _line(axes: Axes, x: Sequence[int], y: Sequence[float], title: str, x_name: 
     axes.plot(x, y, color=ACCENT, lw=1.6, marker="o" if len(x) <= _MOST_MARKED else "", ms=3.5)
     axes.set(title=title, xlabel=x_name)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.yaxis.set_major_locator(MaxNLocator(4))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     # Whole figures, where matplotlib would show small differences from an offset in the corner.
     axes.yaxis.set_major_formatter(lambda value, _: measured(value, 3 * np.ptp(axes.get_ylim())))
 
 
 def _mark_moves(axes: Axes, x: Sequence[int], y: Sequence[float]) -> None:
-    size = 6 if len(x) <= _MOST_MARKED else 3
-    axes.plot(x, y, "D", color=WARM, ms=size, label="a split/merge step that was kept")
+    many, label = len(x) > _MOST_MARKED, "a split/merge step that was kept"
+    axes.plot(x, y, "D", color=WARM, ms=3 if many else 6, label=label, rasterized=many)
 
 
 def _outcome(fit: Fit) -> str:
     refinement = fit.refinement
     before, after = refinement.sse_before, refinement.sse_after
     if not refinement.moves:
-        return "No split/merge step was taken."
+        settled = fit.converged and len(fit.trace) == 1
+        start = "The starting centroids were already final. " if settled else ""
+        return f"{start}No split/merge step was taken."
     steps = counted(len(refinement.moves), "split/merge step")
     if after >= before:
         return f"The fit kept {steps}."

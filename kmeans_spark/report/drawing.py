@@ -66,6 +66,6 @@ def canvas(height: float) -> Iterator[Figure]:
 def finish(figure: Figure, caption: str) -> Chart:
     text = io.StringIO()
     unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    figure.savefig(text, format="svg", dpi=150, metadata=unsigned)
+    figure.savefig(text, format="svg", dpi=130, metadata=unsigned)
     svg = text.getvalue()
     return Chart(Markup(svg[svg.index("<svg") :]), caption)  # matplotlib has escaped the text

@@ -18,7 +18,7 @@ from kmeans_spark.report.wording import counted, share
 from kmeans_spark.workflows.summary import Summary
 
 MOST_CLUSTERS = 250
-MOST_KS = 250
+MOST_KS = 30
 DOMINANT = 0.9  # the share of all variance at which one column decides the clusters alone
 
 
@@ -27,30 +27,25 @@ def render(summary: Summary, fit: Fit, labelled: Labelled) -> str:
     points = draw_points(fit)
     shown = tables.largest(summary["clusters"], "size", MOST_CLUSTERS)
     ids = [cluster["cluster"] for cluster in shown]
+    # The mean of a longitude says nothing at the date line, so places are given as they are.
     profile = None if summary["distance"] == "haversine" else profile_of(fit, points)
-    return (
-        _environment()
-        .get_template("page.html")
-        .render(
-            summary=summary,
-            features=features,
-            notices=list(_notices(summary, profile, features)),
-            picture=picture(fit, points, features),
-            clusters=shown,
-            sizes=tables.of_clusters(summary, MOST_CLUSTERS),
-            traits=profile and {each: clusters.traits(profile, features, each) for each in ids},
-            grid=profile
-            and len(features) > 2
-            and len(ids) > 1
-            and clusters.grid(profile, features, ids),
-            places=not profile and {each: clusters.place(*fit.model.centers[each]) for each in ids},
-            over_k=fit.choice and curves.over_k(fit.choice),
-            choice=summary["choice"] and tables.of_choice(summary["choice"], MOST_KS),
-            drift=summary["drift"] and tables.of_drift(summary, MOST_CLUSTERS),
-            over_the_run=curves.over_the_run(fit),
-            farthest=labelled.farthest,
-            flags=list(_flags(summary)),
-        )
+    template = _environment().get_template("page.html")
+    return template.render(
+        summary=summary,
+        features=features,
+        notices=list(_notices(summary, profile, features)),
+        picture=picture(fit, points, features),
+        clusters=shown,
+        sizes=tables.of_clusters(summary, MOST_CLUSTERS),
+        traits=profile and {each: clusters.traits(profile, features, each) for each in ids},
+        grid=profile and clusters.grid(profile, features, ids),
+        places=not profile and [clusters.place(*center) for center in fit.model.centers],
+        over_k=fit.choice and curves.over_k(fit.choice),
+        choice=summary["choice"] and tables.of_choice(summary["choice"], MOST_KS),
+        drift=summary["drift"] and tables.of_drift(summary, MOST_CLUSTERS),
+        over_the_run=curves.over_the_run(fit),
+        farthest=labelled.farthest,
+        flags=list(_flags(summary)),
     )
 
 

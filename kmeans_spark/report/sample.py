@@ -22,11 +22,11 @@ class Points:
 
 @dataclass(frozen=True)
 class Components:
-    """The two directions in which the points vary most."""
+    """The three directions in which the points vary most."""
 
     origin: Floats  # (d,)
-    axes: Floats  # (2, d)
-    variance_shares: Floats  # (2,)
+    axes: Floats  # (3, d)
+    variance_shares: Floats  # (3,)
 
     def project(self, values: Floats) -> Floats:
         return (values - self.origin) @ self.axes.T
@@ -64,9 +64,9 @@ def principal_components(points: Points) -> Components:
         basis = np.linalg.qr(centred.T @ (centred @ basis)).Q
     inside = centred @ basis
     variances, directions = np.linalg.eigh(inside.T @ inside)
-    axes = (basis @ directions[:, [-1, -2]]).T
-    axes *= np.sign(axes[[0, 1], np.abs(axes).argmax(axis=1)])[:, None]
-    shares = variances[[-1, -2]].clip(min=0) / (np.square(centred).sum() or 1)
+    axes = (basis @ directions[:, :-4:-1]).T
+    axes *= np.sign(axes[range(3), np.abs(axes).argmax(axis=1)])[:, None]
+    shares = variances[:-4:-1].clip(min=0) / (np.square(centred).sum() or 1)
     return Components(origin, axes, shares)
 
 

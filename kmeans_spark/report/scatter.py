@@ -7,16 +7,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
-from kmeans_spark.core.arrays import Floats
+from kmeans_spark.core.arrays import Floats, Mask
 from kmeans_spark.core.geometry import Euclidean, Haversine
 from kmeans_spark.core.results import Fit
 from kmeans_spark.report.drawing import INK, Chart, canvas, colour, finish
 from kmeans_spark.report.sample import Points, principal_components
-from kmeans_spark.report.wording import counted
+from kmeans_spark.report.wording import counted, shortened
 
 MOST_NUMBERED = 40
 MOST_DOTS = 5_000
 _BINS = 120
+_TELLING_SHARE = 0.05  # of the variance
 
 
 @dataclass(frozen=True)
@@ -27,52 +28,57 @@ class _View:
     centroids: Floats  # (k, 1 or 2)
     names: Sequence[str]
     aspect: float | None = None  # the length of a vertical unit over that of a horizontal one
-    note: str = ""
 
 
 def picture(fit: Fit, points: Points, features: Sequence[str]) -> Chart:
-    view = _view(fit, points, features)
-    low, high = _frame(view)
-    inside = ((low <= view.points) & (view.points <= high)).all(axis=1)
-    shown = Points(view.points[inside], points.weights[inside], points.labels[inside])
-    by_size = np.argsort(-fit.sizes, kind="stable")
-    flat = len(view.names) == 1
-    with canvas(3.4 if flat else 5.8) as figure:
-        axes = figure.subplots()
-        if flat:
-            _histogram(axes, shown, np.linspace(low[0], high[0], _BINS + 1))
-            places = np.column_stack([view.centroids, np.zeros(fit.model.k)])
-        else:
-            _scatter(axes, shown, view)
-            places = view.centroids
-        _mark_centroids(axes, places, by_size[:MOST_DOTS].tolist())
-        axes.set_xlabel(view.names[0])
-        if isinstance(fit.model.geometry, Haversine):
-            axes.xaxis.set_major_formatter(lambda east, _: f"{(east + 180) % 360 - 180:.7g}")
-        return finish(figure, _caption(fit, view, len(shown.labels), int((~inside).sum())))
+    views = _views(fit, points, features)
+    inside = np.logical_and.reduce([_in_frame(view) for view in views])
+    height = 3.4 if len(features) == 1 else 5.8 if len(views) == 1 else 4.4
+    with canvas(height) as figure:
+        for axes, view in zip(figure.subplots(1, len(views), squeeze=False)[0], views, strict=True):
+            shown = Points(view.points[inside], points.weights[inside], points.labels[inside])
+            _draw(axes, view, shown, fit)
+        return finish(figure, _caption(fit, len(features), inside))
 
 
-def _view(fit: Fit, points: Points, features: Sequence[str]) -> _View:
+def _draw(axes: Axes, view: _View, shown: Points, fit: Fit) -> None:
+    if len(view.names) == 1:
+        _histogram(axes, shown)
+        places = np.column_stack([view.centroids, np.zeros(fit.model.k)])
+    else:
+        _scatter(axes, shown, view)
+        places = view.centroids
+    _mark_centroids(axes, places, np.argsort(-fit.sizes, kind="stable")[:MOST_DOTS].tolist())
+    axes.set_xlabel(view.names[0])
+    if isinstance(fit.model.geometry, Haversine):
+        axes.xaxis.set_major_formatter(lambda east, _: f"{(east + 180) % 360 - 180:.7g}")
+
+
+def _views(fit: Fit, points: Points, features: Sequence[str]) -> list[_View]:
     geometry, centers = fit.model.geometry, fit.model.centers
     if isinstance(geometry, Haversine):
-        return _map(geometry.restore(points.values), centers, features)
-    if len(features) <= 2:
-        plain = isinstance(geometry, Euclidean) and geometry.scale is None
-        aspect = 1.0 if plain and _is_squarish(points.values) else None
-        return _View(geometry.restore(points.values), centers, features, aspect)
+        return [_map(geometry.restore(points.values), centers, features)]
+    if len(features) > 2:
+        return _projections(fit, points, features)
+    plain = isinstance(geometry, Euclidean) and geometry.scale is None
+    aspect = 1.0 if plain and _is_squarish(points.values) else None
+    return [_View(geometry.restore(points.values), centers, features, aspect)]
+
+
+def _projections(fit: Fit, points: Points, features: Sequence[str]) -> list[_View]:
+    """The first component against the second, and against the third if that one matters."""
     components = principal_components(points)
+    shares, leaders = components.variance_shares, np.abs(components.axes).argmax(axis=1)
     names = [
-        f"Component {number}: {part:.0%} of the variance, led by {features[np.abs(axis).argmax()]}"
-        for number, part, axis in zip(
-            (1, 2), components.variance_shares, components.axes, strict=True
-        )
+        f"Component {at + 1} ({shares[at]:.0%}), led by {shortened(features[leaders[at]], 24)}"
+        for at in range(3)
     ]
-    note = (
-        f"The axes are the first two principal components of the {len(features):,} features, so "
-        "clusters that overlap here may lie apart in other directions."
-    )
-    flat = components.project(points.values), components.project(fit.model.centroids)
-    return _View(*flat, names, note=note)
+    flat, centroids = components.project(points.values), components.project(fit.model.centroids)
+    third = shares[2] >= _TELLING_SHARE and fit.model.k <= MOST_NUMBERED
+    return [
+        _View(flat[:, [0, up]], centroids[:, [0, up]], (names[0], names[up]))
+        for up in ((1, 2) if third else (1,))
+    ]
 
 
 def _is_squarish(values: Floats) -> bool:
@@ -93,19 +99,20 @@ def _map(places: Floats, centers: Floats, features: Sequence[str]) -> _View:
     return _View(flat(places), flat(centers), features[::-1], aspect)
 
 
-def _frame(view: _View) -> tuple[Floats, Floats]:
-    """Holds every centroid and most points, but not a stray that would squash all the rest."""
+def _in_frame(view: _View) -> Mask:
+    """All points but the strays that lie so far out that they would squash the rest."""
     low, high = np.quantile(view.points, [0.005, 0.995], axis=0)
     low = np.minimum(low, view.centroids.min(axis=0))
     high = np.maximum(high, view.centroids.max(axis=0))
-    margin = np.where(high > low, (high - low) / 3, np.maximum(np.abs(high) / 100, 1))
-    low = np.maximum(low - margin, np.minimum(view.points.min(axis=0), low - margin / 20))
-    high = np.minimum(high + margin, np.maximum(view.points.max(axis=0), high + margin / 20))
-    return low, high
+    margin = (high - low) / 2
+    inside: Mask = ((low - margin <= view.points) & (view.points <= high + margin)).all(axis=1)
+    return inside
 
 
-def _histogram(axes: Axes, points: Points, edges: Floats) -> None:
+def _histogram(axes: Axes, points: Points) -> None:
     """Each bar has the colour of the cluster that most of its weight belongs to."""
+    low, high = points.values.min(), points.values.max()
+    edges = np.linspace(low, high if high > low else low + max(abs(low), 1), _BINS + 1)
     clusters, inverse = np.unique(points.labels, return_inverse=True)
     bins = np.searchsorted(edges[1:-1], points.values[:, 0], side="right")
     weights = np.zeros((_BINS, len(clusters)))
@@ -142,12 +149,16 @@ def _mark_centroids(axes: Axes, places: Floats, clusters: list[int]) -> None:
         )
 
 
-def _caption(fit: Fit, view: _View, shown: int, strays: int) -> str:
-    source = "rows" if shown + strays == fit.rows else "sampled rows"
+def _caption(fit: Fit, features: int, inside: Mask) -> str:
+    rows = counted(int(inside.sum()), "row" if len(inside) == fit.rows else "sampled row")
     marks = "Numbered discs" if fit.model.k <= MOST_NUMBERED else "Crosses"
     which = f" of the {MOST_DOTS:,} largest clusters" if fit.model.k > MOST_DOTS else ""
-    beyond = f"Not shown: {counted(strays, 'point')} far outside the frame." if strays else ""
-    return (
-        f"{shown:,} {source}, coloured by cluster. {marks} are the centroids{which}. "
-        f"{view.note} {beyond}"
-    )
+    caption = f"{rows}, coloured by cluster. {marks} are the centroids{which}."
+    if features > 2:
+        caption += (
+            f" The axes are principal components of the {features:,} features, with their shares "
+            "of the variance: clusters that overlap here may lie apart in other directions."
+        )
+    if strays := int((~inside).sum()):
+        caption += f" Not shown: {counted(strays, 'point')} far outside the frame."
+    return caption

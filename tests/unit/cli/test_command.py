@@ -12,6 +12,10 @@ from scripts.example_data import as_text
 from tests.support.commands import ROOT
 
 
+def run(line):
+    return main(line.split())
+
+
 @pytest.fixture(autouse=True)
 def in_a_folder_with_no_cluster(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -40,7 +44,7 @@ def test_help_shows_every_flag_with_defaults_and_examples(command, capsys):
 
 
 def test_a_usage_error_is_two_lines_on_stderr_and_is_recorded(tmp_path, capsys):
-    assert main("fit in.tsv -k 3 -o out --sed 1 --status-file status.json".split()) == 2
+    assert run("fit in.tsv -k 3 -o out --sed 1 --status-file status.json") == 2
     status = json.loads((tmp_path / "status.json").read_text())
     assert (status["exit_code"], status["cause"]) == (2, "fit has no option --sed.")
     assert capsys.readouterr() == ("", f"error: {status['cause']}\n{status['cure']}\n")
@@ -48,14 +52,14 @@ def test_a_usage_error_is_two_lines_on_stderr_and_is_recorded(tmp_path, capsys):
 
 @pytest.mark.parametrize("status", ["out/status.json", "./x/../out/s", "file://{}/out/s", "out"])
 def test_a_status_file_inside_the_output_is_refused_and_not_written(status, tmp_path, capsys):
-    assert main([*"fit in.tsv -k 3 -o out --status-file".split(), status.format(tmp_path)]) == 2
+    assert run(f"fit in.tsv -k 3 -o out --status-file {status.format(tmp_path)}") == 2
     assert "is inside out" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
 
 
 def test_a_status_file_that_cannot_be_written_does_not_hide_the_failure(tmp_path, capsys):
     (tmp_path / "file").touch()
-    assert main("fit -k 0 --status-file file/status.json".split()) == 2
+    assert run("fit -k 0 --status-file file/status.json") == 2
     errors = capsys.readouterr().err
     assert "-k must be" in errors
     assert "Cannot write the status file" in errors
@@ -63,7 +67,7 @@ def test_a_status_file_that_cannot_be_written_does_not_hide_the_failure(tmp_path
 
 def test_a_missing_report_extra_is_named_before_the_fit(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    assert main("fit in.tsv -k 3 -o out --report".split()) == 2
+    assert run("fit in.tsv -k 3 -o out --report") == 2
     assert "--report needs matplotlib" in capsys.readouterr().err
 
 

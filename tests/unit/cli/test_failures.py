@@ -7,7 +7,7 @@ import pytest
 from kmeans_spark.cli.failures import explain
 from kmeans_spark.cli.signals import Stopped, StopSignals
 
-JAVA_TRACE = """An error occurred while calling z:org.apache.spark.api.python.PythonRDD.collectAndServe.
+JAVA_TRACE = """An error occurred while calling o42.count.
 : org.apache.spark.SparkException: Job aborted due to stage failure: Task 0 failed 1 times
 \tat org.apache.spark.scheduler.DAGScheduler.abortStage(DAGScheduler.scala:2935)
 
