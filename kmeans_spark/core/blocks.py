@@ -23,6 +23,7 @@ class Nearest(NamedTuple):
     sq_distances: Floats
     runners: Ints
     sq_floors: Floats  # no other centroid is nearer than this; exact where there is a tie
+    sq_outer_floors: Floats  # and none but the runner-up is nearer than this
 
 
 class Targets:

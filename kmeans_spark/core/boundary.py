@@ -73,11 +73,11 @@ class Boundary:
         picked, _ = picker.finish()
         if picked is None:
             return means
-        labels, copies = picked.labels.copy(), picked.copies.astype(np.float64)
-        step = BoundedStep(picked.block, self.sample.points.geometry, sums, labels, Meter(), copies)
+        geometry, copies = self.sample.points.geometry, picked.copies.astype(np.float64)
+        step = BoundedStep(picked.block, geometry, sums, picked.labels, Meter(), copies)
         settled = settle(step, means, ITERATIONS).statistics.means
 
-        changed = np.count_nonzero(labels != picked.labels)
+        changed = np.count_nonzero(step.labels != picked.labels)
         self.wanted = int(np.clip(changed / BUSY, picker.limit // 2 + 1, 4 * picker.limit))
         self.most_held = max(self.most_held, len(picked))
         shifts = np.sqrt(sq_shifts(centroids, settled))

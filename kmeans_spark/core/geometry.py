@@ -193,7 +193,7 @@ class Custom(Geometry):
             )
         labels: Ints = distances.argmin(axis=1).astype(np.int32)
         sq_distances = distances.min(axis=1) ** 2
-        return Nearest(labels, sq_distances, labels, sq_distances)
+        return Nearest(labels, sq_distances, labels, sq_distances, sq_distances)
 
 
 def geometry_for(name: str) -> Geometry:

@@ -35,5 +35,5 @@ class Model:
     def assign(self, block: Block) -> Assignment:
         """Label rows that are in the input's units."""
         geometry = self.geometry
-        labels, sq, _, _ = geometry.nearest(geometry.embed(block), self._targets)
+        labels, sq, *_ = geometry.nearest(geometry.embed(block), self._targets)
         return Assignment(labels, geometry.distance(sq), sq * geometry.sq_scale)

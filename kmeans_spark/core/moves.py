@@ -13,7 +13,7 @@ NUDGE = 0.01  # how far apart the halves of a split start, as a share of a membe
 
 def split(points: Points, centroids: Floats, clusters: Ints, rng: np.random.Generator) -> Floats:
     """Give each of `clusters` a second centroid, a nudge towards one of its farther members."""
-    labels, sq_distances, _, _ = points.nearest(centroids)
+    labels, sq_distances, *_ = points.nearest(centroids)
     # An exponential race, won within each cluster in proportion to squared error.
     speeds = points.weights * sq_distances / rng.exponential(size=len(points))
     fastest = np.zeros(len(centroids))
@@ -62,8 +62,7 @@ def shift_points(points: Points, solution: Solution, found: Nearest) -> Floats |
     if not isinstance(block, DenseBlock) or not solution.weights.all():
         return None
     means, weights = points.means(found.labels, solution.centroids)
-    labels, runners = found.labels.copy(), found.runners.copy()
-    movable = labels, found.sq_distances, runners, found.sq_floors
+    movable = found._replace(labels=found.labels.copy(), runners=found.runners.copy())[:]
     points.meter.work += len(block) * (3 + block.width)
     if not hartigan(block.points, points.weights, movable, means, weights):
         return None

@@ -10,7 +10,7 @@ import numpy as np
 from kmeans_spark.core.arrays import NOTHING, Floats, Ints, sum_by
 from kmeans_spark.core.blocks import Block, DenseBlock, Nearest, Targets
 from kmeans_spark.core.geometry import Geometry, sq_shifts
-from kmeans_spark.core.kernels.moves import relabel, stale_rows
+from kmeans_spark.core.kernels.bounds import relabel, review
 from kmeans_spark.core.lloyd import Outcome, lloyd
 from kmeans_spark.core.sums import Extent, Sums
 
@@ -65,31 +65,37 @@ class BoundedStep:
         copies: Floats = NOTHING,
     ) -> None:
         self._block, self._geometry, self._sums, self._meter = block, geometry, sums, meter
-        self._labels, self._copies = labels, copies
-        k = len(sums.limbs)
-        self._leeway, self._spent = np.empty(len(block)), np.zeros(k)
+        self._copies, k = copies, len(sums.limbs)
+        self._state = np.stack([labels, labels]), np.empty((3, len(block))), np.zeros(k + 1)
+        self._dense = block.points if isinstance(block, DenseBlock) else None
         self._row_work = scan_work(block, k) / len(block) + 10
         self._last: Update | None = None
         self._means = NOTHING
 
+    @property
+    def labels(self) -> Ints:
+        labels: Ints = self._state[0][0]
+        return labels
+
     def __call__(self, centroids: Floats) -> Update:
         last = self._last
+        rows: Ints
         if last is None:
-            rows: Ints = np.arange(len(self._block))
+            rows, doubted = np.arange(len(self._block)), 0
         else:
-            rows = stale_rows(last.centroids, centroids, self._labels, self._leeway, self._spent)
+            rows, doubted = review(self._dense, last.centroids, centroids, self._state)
         found = self._block.nearest(Targets(centroids), rows)
-        moved, labels, copies, touched = relabel(
-            rows, found[:], self._copies, self._labels, self._leeway, self._spent
-        )
+        moved, labels, copies, touched = relabel(rows, found[:], self._copies, self._state)
         self._sums.add(self._block, labels, moved, copies)
         if last is None:
             self._means, weights = self._sums.divide(centroids)
         else:
             self._means, weights = self._means.copy(), last.weights.copy()
             self._sums.refresh(touched, self._means, weights)
-        self._meter.work += CALL_WORK + len(self._block) / 2 + 6 * centroids.size
+        self._meter.work += CALL_WORK + len(self._block) + 6 * centroids.size
         self._meter.work += len(rows) * self._row_work
+        if self._dense is not None:
+            self._meter.work += doubted * (8 + self._block.width / 3)
         self._last = Update(centroids, self._geometry.project(self._means, centroids), weights)
         return self._last
 
@@ -144,7 +150,7 @@ class Points:
         return sums.divide(previous)
 
     def measure(self, centroids: Floats, found: Nearest | None = None) -> Solution:
-        labels, sq_distances, _, _ = found or self.nearest(centroids)
+        labels, sq_distances, *_ = found or self.nearest(centroids)
         cluster_sse = sum_by(labels, self.weights * sq_distances, len(centroids))
         weights = sum_by(labels, self.weights, len(centroids))
         self.meter.work += 4 * len(self)

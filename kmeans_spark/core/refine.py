@@ -22,7 +22,6 @@ from kmeans_spark.core.seeding import stream
 log = logging.getLogger(__name__)
 
 HOPE = 5  # a trial goes on while this many iterations like its last would make it a success
-WORTHWHILE = 1e-5  # the share of the SSE that a move must promise if it costs passes to check
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,10 @@ class Refiner:
             for proposal in self._split_merges(best, settled.centroids, rng)
         ]
         promise, proposal = max(chances, key=lambda chance: chance[0], default=(0, None))
-        least = (SAME if self.sample.complete else WORTHWHILE) * settled.sse
+        # A move should take about as many passes to converge as the start did.
+        passes = sum(iteration.phase == "lloyd" for iteration in progress.trace)
+        price = self.effort.pass_price * min(passes, 20)
+        least = (SAME if self.sample.complete else price) * settled.sse
         return "split/merge", proposal if promise > least else None
 
     def _split_merges(

@@ -35,12 +35,17 @@ class Effort:
     patience: int  # children in a row, for each cluster, that may fail before the search ends
     rounds: int  # fresh populations that may fail in a row
     trials: int  # moves that may fail on all rows
-    trial_passes: int
+    trial_passes: int  # passes after which no further move is tried
+    pass_price: float  # the share of the SSE that a move must promise for each pass it may take
 
 
 EFFORTS = {
-    "auto": Effort(work=4e9, population=8, patience=2, rounds=1, trials=1, trial_passes=12),
-    "thorough": Effort(work=8e10, population=24, patience=6, rounds=4, trials=8, trial_passes=200),
+    "auto": Effort(
+        work=4e9, population=8, patience=2, rounds=1, trials=1, trial_passes=12, pass_price=1e-4
+    ),
+    "thorough": Effort(
+        work=8e10, population=24, patience=6, rounds=4, trials=8, trial_passes=200, pass_price=1e-6
+    ),
 }
 
 

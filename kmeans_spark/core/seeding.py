@@ -17,7 +17,8 @@ def stream(seed: int, purpose: str, turn: int = 0) -> np.random.Generator:
 def draw(odds: Floats, count: int, rng: np.random.Generator) -> Ints:
     """Indices drawn with replacement, in proportion to `odds`."""
     bounds = np.cumsum(odds)
-    return bounds.searchsorted((1 - rng.random(count)) * bounds[-1])
+    drawn: Ints = bounds.searchsorted((1 - rng.random(count)) * bounds[-1])
+    return drawn
 
 
 def plus_plus(points: Points, k: int, rng: np.random.Generator) -> Floats:
@@ -41,7 +42,7 @@ def grow(points: Points, centroids: Floats, count: int, rng: np.random.Generator
         batch = min(count, max((k - count) // 8, 1))
         rows = np.unique(np.append(draw(errors, batch * trials, rng), errors.argmax()))
         candidates = points.at(rows)
-        labels, sq_to_candidate, _, _ = points.nearest(candidates)
+        labels, sq_to_candidate, *_ = points.nearest(candidates)
         savings = points.weights * np.maximum(sq_distances - sq_to_candidate, 0)
         gains = sum_by(labels, savings, len(rows))
         parts.append(candidates[np.argsort(-gains, kind="stable")[:batch]])

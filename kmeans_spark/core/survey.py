@@ -44,7 +44,8 @@ class Repeats:
     def copies(self, keys: Ints) -> Floats:
         """About how often each row occurs."""
         first, second = _buckets(keys)
-        return np.minimum(self.excess[0].take(first), self.excess[1].take(second), dtype=float)
+        copies: Floats = np.minimum(self.excess[0][first], self.excess[1][second])
+        return copies
 
 
 def take_survey(rows: AllRows, k: int, budget_bytes: float, salt: np.uint64) -> Survey:

@@ -29,7 +29,8 @@ class RddDataset:
 
     def run(self, task: Task, description: str) -> dict[Any, Any]:
         context = self.blocks.context
-        shared = context.broadcast(cloudpickle.dumps(task))  # it may hold a user's lambda
+        # A task may hold a user's lambda, which a broadcast alone cannot pickle.
+        shared = context.broadcast(cloudpickle.dumps(task))  # type: ignore[no-untyped-call]
         groups = isqrt(self.partitions) if self.partitions > FAN_IN else 1
 
         def run_task(index: int, blocks: Any) -> Iterator[tuple[tuple[Hashable, int], Any]]:

@@ -15,7 +15,7 @@ import numba
 P = ParamSpec("P")
 R = TypeVar("R")
 
-MODULES = ("compiler", "lanes", "nearest", "sparse", "sums", "survey", "moves")
+MODULES = ("compiler", "lanes", "nearest", "sparse", "sums", "survey", "bounds", "moves")
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:

@@ -1,67 +1,12 @@
-"""The driver's loops: distance bounds, Ward's merges and Hartigan's single-point moves."""
+"""Ward's merges and Hartigan's single-point moves."""
 
 import math
 
 import numpy as np
 
-from kmeans_spark.core.arrays import Floats, Ints, Mask
+from kmeans_spark.core.arrays import Floats, Mask
 from kmeans_spark.core.kernels.compiler import inlined, kernel
-from kmeans_spark.core.kernels.nearest import sq_distance
-
-SAFETY = 1e-9  # bounds give up this share of each distance to rounding
-
-
-@kernel
-def stale_rows(before: Floats, after: Floats, labels: Ints, leeway: Floats, spent: Floats) -> Ints:
-    """The rows whose label may have changed as the centroids moved: Hamerly's test.
-
-    A row keeps its label until its own centroid's shifts and the largest other shifts add up to
-    its margin. `spent` is that running sum for each cluster, and `leeway` the sum a row can bear.
-    """
-    k = len(after)
-    shifts = np.empty(k)
-    largest = second = 0.0
-    for label in range(k):
-        shift = shifts[label] = math.sqrt(sq_distance(before, label, after, label))
-        largest, second = max(largest, shift), max(second, min(largest, shift))
-    for label in range(k):
-        other = second if shifts[label] == largest else largest
-        spent[label] += (shifts[label] + other) * (1 + SAFETY)
-    rows, count = np.empty(len(labels), np.int64), 0
-    for row in range(len(labels)):
-        rows[np.uintp(count)] = row
-        count += not leeway[row] > spent[np.uintp(labels[row])] * (1 + SAFETY)
-    return rows[:count]
-
-
-@kernel
-def relabel(
-    rows: Ints,
-    found: tuple[Ints, Floats, Ints, Floats],
-    copies: Floats,
-    labels: Ints,
-    leeway: Floats,
-    spent: Floats,
-) -> tuple[Ints, Ints, Floats, Mask]:
-    """Record a search of `rows`. Returns the rows, labels and signed copies that update the sums,
-    and the clusters that they touch. A label of -1 marks a row that is in no sum yet."""
-    winners, sq_best, _, sq_second = found
-    size = 2 * len(rows)
-    moved, targets, signed = np.empty(size, np.int64), np.empty(size, np.int32), np.empty(size)
-    touched, count = np.zeros(len(spent), np.bool_), 0
-    for i in range(len(rows)):
-        row, winner = np.uintp(rows[i]), winners[i]
-        margin = math.sqrt(sq_second[i]) * (1 - SAFETY) - math.sqrt(sq_best[i])
-        leeway[row] = spent[np.uintp(winner)] + margin
-        if winner != labels[row]:
-            times = copies[row] if len(copies) else 1.0
-            for label, sign in ((labels[row], -1.0), (winner, 1.0)):
-                if label >= 0:
-                    moved[count], targets[count], signed[count] = row, label, sign * times
-                    touched[label] = True
-                    count += 1
-            labels[row] = winner
-    return moved[:count], targets[:count], signed[:count], touched
+from kmeans_spark.core.kernels.nearest import Found, sq_distance
 
 
 @inlined
@@ -121,7 +66,7 @@ def ward(centroids: Floats, masses: Floats, k: int, spherical: bool, apart: int)
 def hartigan(
     points: Floats,
     weights: Floats,
-    found: tuple[Ints, Floats, Ints, Floats],
+    found: Found,
     means: Floats,
     masses: Floats,
 ) -> int:
@@ -129,7 +74,7 @@ def hartigan(
 
     Lloyd misses these moves, since it holds the means still. Returns how many were made.
     """
-    labels, sq_best, runners, sq_second = found
+    labels, sq_best, runners, sq_second, _ = found
     close, count = np.empty(len(points), np.int64), 0
     for row in range(len(points)):
         pull = weights[row] / masses[labels[row]] + weights[row] / masses[runners[row]]
@@ -144,7 +89,7 @@ def hartigan(
                 continue
             saved = sq_distance(points, row, means, a) * masses[a] / (masses[a] - weight)
             added = sq_distance(points, row, means, b) * masses[b] / (masses[b] + weight)
-            if added < saved * (1 - SAFETY):
+            if added < saved * (1 - 1e-9):
                 masses[a] -= weight
                 masses[b] += weight
                 leave, join = weight / masses[a], weight / masses[b]

@@ -1,4 +1,4 @@
-"""The nearest two centroids of dense points.
+"""The nearest centroids of dense points.
 
 A float32 product shortlists them, for a tile of rows at a time. Wherever its rounding could have
 decided the winner, float64 differences decide again, so labels are those of a plain float64 search.
@@ -22,6 +22,10 @@ from kmeans_spark.core.kernels.lanes import (
     store,
     total,
 )
+
+Found = tuple[Ints, Floats, Ints, Floats, Floats]  # the fields of `blocks.Nearest`
+Podium = tuple[int, float, int, float, float]  # the same for one row
+EMPTY: Podium = (0, np.inf, 0, np.inf, np.inf)
 
 GROUP = 4  # centroids multiplied with a tile at once
 ROUNDING = 2.0**-24
@@ -94,24 +98,26 @@ def shortlist_tables(centroids: Floats) -> tuple[Floats, float, Floats, Floats]:
 
 @inlined
 def _rank(ranking: tuple[Floats, ...], value: Floats, label: int) -> tuple[Floats, ...]:
-    """Enter one centroid's values in each lane's (best, its label, second, its label)."""
-    best, winner, second, runner = ranking
+    """Enter one centroid's values in each lane's (best, its label, second, its label, third)."""
+    best, winner, second, runner, third = ranking
     entrant = fill_tile(label)
     loser = if_less(value, best, best, value)
+    dropped = if_less(loser, second, second, loser)
     return (
         if_less(value, best, value, best),
         if_less(value, best, entrant, winner),
         if_less(loser, second, loser, second),
         if_less(value, second, if_less(value, best, winner, entrant), runner),
+        if_less(dropped, third, dropped, third),
     )
 
 
 @inlined
-def _shortlist(tile: Floats, factors: Floats, sq_norms: Floats, found: Floats) -> None:
-    """Rank |c|² - 2x·c for each row of a transposed tile; `found` gets the ranking, then |x|²."""
+def _shortlist(tile: Floats, factors: Floats, sq_norms: Floats, ranked: Floats) -> None:
+    """Rank |c|² - 2x·c for each row of a transposed tile; `ranked` gets the ranking, then |x|²."""
     width = factors.shape[1]
     zero, infinity = fill_tile(0.0), fill_tile(np.inf)
-    ranking: tuple[Floats, ...] = (infinity, zero, infinity, zero)
+    ranking: tuple[Floats, ...] = (infinity, zero, infinity, zero, infinity)
     for group in range(len(factors) // GROUP):
         at = group * GROUP
         a, b = fill_tile(sq_norms[at]), fill_tile(sq_norms[at + 1])
@@ -123,26 +129,36 @@ def _shortlist(tile: Floats, factors: Floats, sq_norms: Floats, found: Floats) -
             c = fma(values, fill_tile(factors[at + 2, column]), c)
             d = fma(values, fill_tile(factors[at + 3, column]), d)
         ranking = _rank(_rank(_rank(_rank(ranking, a, at), b, at + 1), c, at + 2), d, at + 3)
-    for place in range(4):
-        store(found, place * TILE, ranking[place])
+    for place in range(5):
+        store(ranked, place * TILE, ranking[place])
     sq_norm = zero
     for column in range(width):
         values = load_tile(tile, column * TILE)
         sq_norm = fma(values, values, sq_norm)
-    store(found, 4 * TILE, sq_norm)
+    store(ranked, 5 * TILE, sq_norm)
 
 
 @inlined
-def _decide(points: Floats, row: int, centroids: Floats) -> tuple[int, float, int, float]:
-    """The nearest two centroids by float64 differences. A tie goes to the lower label."""
-    winner, best, runner, second = 0, np.inf, 0, np.inf
-    for label in range(len(centroids)):
-        value = sq_distance(points, row, centroids, label)
-        if value < best:
-            winner, best, runner, second = label, value, winner, best
-        elif value < second:
-            runner, second = label, value
-    return winner, best, runner, second
+def enter(podium: Podium, label: int, sq: float) -> Podium:
+    """Rank one more centroid for one row. A tie goes to the one that was entered first."""
+    winner, best, runner, second, third = podium
+    if sq < best:
+        return label, sq, winner, best, second
+    if sq < second:
+        return winner, best, label, sq, second
+    return winner, best, runner, second, min(third, sq)
+
+
+@inlined
+def allocate(count: int) -> Found:
+    labels, runners = np.empty(count, np.int32), np.empty(count, np.int32)
+    return labels, np.empty(count), runners, np.empty(count), np.empty(count)
+
+
+@inlined
+def record(found: Found, at: int, podium: Podium) -> None:
+    i = np.uintp(at)
+    found[0][i], found[1][i], found[2][i], found[3][i], found[4][i] = podium
 
 
 @kernel
@@ -151,14 +167,15 @@ def nearest(
     rows: Ints,
     centroids: Floats,
     tables: tuple[Floats, float, Floats, Floats],
-) -> tuple[Ints, Floats, Ints, Floats]:
-    """For each of `rows`: its label, squared distance, runner-up, and a floor under all others."""
+) -> Found:
     origin, scale, factors, sq_norms = tables
     count, width = len(rows), points.shape[1]
-    labels, runners = np.empty(count, np.int32), np.empty(count, np.int32)
-    sq_best, sq_second = np.empty(count), np.empty(count)
-    tile, found = np.zeros((width, TILE), np.float32), np.empty((5, TILE), np.float32)
-    sq_unscale = 1 / (scale * scale)
+    found = allocate(count)
+    tile, ranked = np.zeros((width, TILE), np.float32), np.empty((6, TILE), np.float32)
+    # The product errs by under (width + 4) roundings of (|x| + |c|)². A centroid at distance r
+    # has |c| <= |x| + r, so that square is at most 6|x|² + 3r².
+    rounding = (width + 6) * ROUNDING
+    shrink = max(1 - 3 * rounding, 0.0) / (scale * scale)
 
     for start in range(0, count, TILE):
         lanes = min(TILE, count - start)
@@ -166,19 +183,18 @@ def nearest(
             row = np.uintp(rows[start + lane])
             for column in range(width):
                 tile[column, lane] = (points[row, column] - origin[column]) * scale
-        _shortlist(tile, factors, sq_norms, found)
+        _shortlist(tile, factors, sq_norms, ranked)
 
         for lane in range(lanes):
-            at = np.uintp(start + lane)
-            winner, runner = int(found[1, lane]), int(found[3, lane])
-            best = sq_distance(points, rows[at], centroids, winner)
-            # The product errs by under (width + 4) roundings of (|x| + |c|)². A centroid at
-            # distance r has |c| <= |x| + r, so that square is at most 6|x|² + 3r².
-            sq_norm = np.float64(found[4, lane])
-            second = found[2, lane] + sq_norm
-            error = (width + 6) * ROUNDING * (6 * sq_norm + 3 * abs(second)) + UNDERFLOW
-            second = (second - error) * sq_unscale
-            if not (best < second and sq_norm < OVERFLOW):
-                winner, best, runner, second = _decide(points, rows[at], centroids)
-            labels[at], sq_best[at], runners[at], sq_second[at] = winner, best, runner, second
-    return labels, sq_best, runners, sq_second
+            at = rows[np.uintp(start + lane)]
+            winner, runner = int(ranked[1, lane]), int(ranked[3, lane])
+            best = sq_distance(points, at, centroids, winner)
+            offset = np.float64(ranked[5, lane]) * (1 - 6 * rounding) - UNDERFLOW
+            second, third = (ranked[2, lane] + offset) * shrink, (ranked[4, lane] + offset) * shrink
+            podium = winner, best, runner, second, third
+            if not (best < second and offset < OVERFLOW):
+                podium = EMPTY
+                for label in range(len(centroids)):
+                    podium = enter(podium, label, sq_distance(points, at, centroids, label))
+            record(found, start + lane, podium)
+    return found

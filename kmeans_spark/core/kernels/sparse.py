@@ -4,6 +4,7 @@ import numpy as np
 
 from kmeans_spark.core.arrays import Floats, Ints
 from kmeans_spark.core.kernels.compiler import inlined, kernel
+from kmeans_spark.core.kernels.nearest import EMPTY, Found, allocate, enter, record
 from kmeans_spark.core.kernels.sums import two_sum
 
 Csr = tuple[Ints, Ints, Floats]  # indptr, indices, values
@@ -49,14 +50,12 @@ def sparse_sq_distances(csr: Csr, tables: Tables, labels: Ints) -> Floats:
 
 
 @kernel
-def sparse_nearest(csr: Csr, rows: Ints, tables: Tables) -> tuple[Ints, Floats, Ints, Floats]:
+def sparse_nearest(csr: Csr, rows: Ints, tables: Tables) -> Found:
     """As the dense `nearest`: dot products shortlist, and differences decide."""
     indptr, indices, values = csr
     transposed, sq_norms = tables
     count, k = len(rows), transposed.shape[1]
-    labels, runners = np.empty(count, np.int32), np.empty(count, np.int32)
-    sq_best, sq_second = np.empty(count), np.empty(count)
-    floors = np.empty(k)
+    found, floors = allocate(count), np.empty(k)
     for out in range(count):
         row, sq_norm = rows[out], 0.0
         for label in range(k):
@@ -76,14 +75,11 @@ def sparse_nearest(csr: Csr, rows: Ints, tables: Tables) -> tuple[Ints, Floats, 
                 likeliest = label
 
         ceiling = _sq_distance(csr, row, tables, likeliest)
-        winner, best, runner, second = 0, np.inf, 0, np.inf
+        podium = EMPTY
         for label in range(k):
             sq = floors[label]
             if sq <= ceiling:
                 sq = ceiling if label == likeliest else _sq_distance(csr, row, tables, label)
-            if sq < best:
-                winner, best, runner, second = label, sq, winner, best
-            elif sq < second:
-                runner, second = label, sq
-        labels[out], sq_best[out], runners[out], sq_second[out] = winner, best, runner, second
-    return labels, sq_best, runners, sq_second
+            podium = enter(podium, label, sq)
+        record(found, out, podium)
+    return found
