@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pyarrow as pa
 from pyspark import RDD
 from pyspark.sql import SparkSession
@@ -14,21 +13,17 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import DataType, DoubleType, StringType
 
 from kmeans_spark.errors import DataError
-from kmeans_spark.io.reader import arrow
 from kmeans_spark.io.reader.decoding import MAX_LINE, line_too_long, splits_by_line
-from kmeans_spark.io.reader.dialect import Dialect
-from kmeans_spark.io.reader.head import HEAD_LINES, Heads, damaged
-from kmeans_spark.io.reader.header import find_layout
-from kmeans_spark.io.reader.kinds import Column, Kind, classify, kind_of, numeric_column
-from kmeans_spark.io.reader.layout import Layout
+from kmeans_spark.io.reader.head import Heads, damaged
+from kmeans_spark.io.reader.kinds import Column
 from kmeans_spark.io.reader.ledger import Numbering
 from kmeans_spark.io.reader.listing import InputFile, shown
-from kmeans_spark.io.reader.names import unique_names
-from kmeans_spark.io.reader.rows import Piece, Screen, Unreadable
+from kmeans_spark.io.reader.rows import Piece, Screen
 from kmeans_spark.io.reader.scan import Plan, held_pieces
 from kmeans_spark.io.reader.selection import Selection
 from kmeans_spark.io.reader.source import Form, Parser
-from kmeans_spark.io.reader.text import Grid, TextParser
+from kmeans_spark.io.reader.survey import Survey, survey
+from kmeans_spark.io.reader.text import TextParser
 from kmeans_spark.options import Reading
 
 HELD_BYTES = 4 << 20  # an input within these two limits is read whole by the driver
@@ -43,20 +38,27 @@ _SKIPPED_LINE = 4 * MAX_LINE
 @dataclass(frozen=True)
 class Delimited:
     spark: SparkSession
-    layout: Layout
-    columns: tuple[Column, ...]
+    survey: Survey
     encoding: str
     plan: Plan
-    line_bytes: float
     compressed: frozenset[str]  # the endings of compressed files
     held: dict[str, pa.Array] | None
 
     def __str__(self) -> str:
-        return str(self.layout)
+        return str(self.survey.layout)
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.survey.columns
 
     def read(self, selection: Selection, screen: Screen, form: Form) -> tuple[RDD[Piece], Parser]:
         parser = TextParser(
-            self.layout, self.encoding, screen, selection.numeric, selection.kept, selection.watched
+            self.survey.layout,
+            self.encoding,
+            screen,
+            selection.numeric,
+            selection.kept,
+            selection.watched,
         )
         return self._pieces, parser
 
@@ -87,7 +89,9 @@ class Delimited:
         cap = {"mapreduce.input.linerecordreader.line.maxlength": str(_SKIPPED_LINE)}
         lines = self.plan.read(self.spark, "text", **({} if self.compressed else cap))
         # As strings, bytes that are not UTF-8 would reach Arrow unchecked.
-        return self.plan.pieces(lines.select(sql.col("value").cast("binary")), self.line_bytes)
+        return self.plan.pieces(
+            lines.select(sql.col("value").cast("binary")), self.survey.line_bytes
+        )
 
 
 def open_text(
@@ -96,18 +100,12 @@ def open_text(
     held = _held(heads, files)
     # The largest files tell the most.
     sampled = sorted(files, key=lambda file: -file.size)[:_SAMPLED_FILES]
-    tops = ((file, heads.head(file, held)) for file in sampled)
-    layout, grid = _sample(tops, reading)
-    if grid is None:
-        raise DataError(f"The input is empty: {shown(sampled[0].path)} has no rows.")
-
+    found = survey(((file.path, heads.head(file, held)) for file in sampled), reading)
     endings = {_ending(file): file for file in files}
     compressed = frozenset(end for end, file in endings.items() if heads.is_compressed(file.path))
     cores = spark.sparkContext.defaultParallelism
     plan = Plan.of(files, cores, reading.partitions, _SWELL if compressed else 1)
-    line_bytes = grid.lines.nbytes / len(grid.lines)
-    columns = _columns(layout, grid)
-    return Delimited(spark, layout, columns, reading.encoding, plan, line_bytes, compressed, held)
+    return Delimited(spark, found, reading.encoding, plan, compressed, held)
 
 
 def _held(heads: Heads, files: Sequence[InputFile]) -> dict[str, pa.Array] | None:
@@ -120,50 +118,6 @@ def _held(heads: Heads, files: Sequence[InputFile]) -> dict[str, pa.Array] | Non
             f"Convert it first: iconv -f {heads.encoding} -t utf-8",
         )
     return held
-
-
-def _sample(
-    tops: Iterator[tuple[InputFile, pa.Array]], reading: Reading
-) -> tuple[Layout, Grid | None]:
-    """The layout of the first file that has lines, and rows from as many as it takes."""
-    layout, parts = None, []
-    for file, lines in tops:
-        if Dialect().blank(lines).all():
-            continue
-        try:
-            layout = layout or find_layout(lines, reading)
-            rows = lines[layout.first_row(lines) :]
-        except Unreadable as problem:
-            raise problem.error(file.path) from None
-        parts.append(rows.filter(~layout.dialect.blank(rows)))
-        if sum(map(len, parts)) >= HEAD_LINES:
-            break
-    if layout is None or not sum(map(len, parts)):
-        return Layout(Dialect(), 0, ()), None
-    return layout, Grid.of(pa.concat_arrays(parts), layout)
-
-
-def _columns(layout: Layout, grid: Grid) -> tuple[Column, ...]:
-    titles: Sequence[str | None] = layout.header or [None] * layout.width
-    rows, dialect = len(grid.at), layout.dialect
-    by_column = np.arange(rows * layout.width).reshape(rows, layout.width).T.ravel()
-    cells = dialect.bare(grid.take(tuple(range(layout.width))).take(by_column))
-    classes, numbers = classify(cells, dialect.decimal), dialect.numbers(cells)
-    is_digits = arrow.matches(cells, r"[+-]?\d+")
-    is_padded = arrow.matches(cells, r"0\d+")
-    columns = []
-    for at, (name, title) in enumerate(zip(unique_names(titles), titles, strict=True)):
-        own = slice(at * rows, (at + 1) * rows)
-        kind, example = kind_of(cells[own], classes[own])
-        column = Column(name, kind, title, example=example)
-        if kind is Kind.NUMBER:
-            whole = bool(is_digits[own][np.isfinite(numbers[own])].all())
-            column = numeric_column(name, title, numbers[own], whole)
-            if whole and is_padded[own].any():
-                example = cells[own][int(is_padded[own].argmax())].as_py()
-                column = replace(column, kind=Kind.CODE, example=example)
-        columns.append(column)
-    return tuple(columns)
 
 
 def _ending(file: InputFile) -> str:

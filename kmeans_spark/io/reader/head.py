@@ -64,13 +64,13 @@ class Heads:
             data = self.read(file, limit)
             lines = data.splitlines()
             if len(data) < limit:
-                return self.lines(file, data)
+                return lines_of(file.path, data, self.encoding)
             if len(lines) > HEAD_LINES or limit > 2 * MAX_LINE or b"\0" in data:
                 break
             limit *= 6
         if len(lines[-1]) > MAX_LINE:
             raise line_too_long(len(lines) - 1).error(file.path)
-        return self.lines(file, b"\n".join(lines[:-1] or lines))
+        return lines_of(file.path, b"\n".join(lines[:-1] or lines), self.encoding)
 
     def whole(self, files: Sequence[InputFile], budget: int) -> dict[str, pa.Array] | None:
         """All lines of all the files, if they come to no more than `budget` bytes."""
@@ -81,19 +81,8 @@ class Heads:
             data = self.read(file, budget + 1)
             if (budget := budget - len(data)) < 0:
                 return None
-            found[file.path] = self.lines(file, data)
+            found[file.path] = lines_of(file.path, data, self.encoding)
         return found
-
-    def lines(self, file: InputFile, data: bytes) -> pa.Array:
-        """Cut as Hadoop cuts them: after a BOM, at LF, CRLF or CR."""
-        encoding = self.encoding
-        try:
-            if not splits_by_line(encoding):
-                data, encoding = decode(data, encoding).encode(), "utf-8"
-            lines = data.removeprefix(codecs.BOM_UTF8).splitlines()
-            return decode_lines(pa.array(lines or [b""], pa.binary()), encoding)
-        except Unreadable as problem:
-            raise problem.error(file.path) from None
 
     def _codec(self, location: Any) -> Any:
         codecs = self.files.jvm.org.apache.hadoop.io.compress
@@ -109,3 +98,14 @@ def damaged(path: str, reason: str) -> DataError:
         f"Cannot read {shown(path)}: {reason.splitlines()[0].rstrip('.')}.",
         "Check that the file is whole and readable, and that its name fits its compression.",
     )
+
+
+def lines_of(path: str, data: bytes, encoding: str) -> pa.Array:
+    """Decoded, and cut as Hadoop cuts them: after a BOM, at LF, CRLF or CR."""
+    try:
+        if not splits_by_line(encoding):
+            data, encoding = decode(data, encoding).encode(), "utf-8"
+        lines = data.removeprefix(codecs.BOM_UTF8).splitlines()
+        return decode_lines(pa.array(lines or [b""], pa.binary()), encoding)
+    except Unreadable as problem:
+        raise problem.error(path) from None

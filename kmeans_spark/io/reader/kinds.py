@@ -16,12 +16,13 @@ _MISSING = (
 )
 _GROUPING = r"[,.'\x{2019}\p{Zs}]"
 _AMOUNT = rf"[+\-\x{{2212}}]?(?:\d{{1,3}}(?:,\d\d)*(?:{_GROUPING}\d{{3}})+|\d+)(?:[.,]\d+)?"
+_NUMBER = number_pattern(".,")
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY)"
 _FORMATTED = "|".join(
     (
         rf"['=]?[(+-]?(?:{_CURRENCY}\p{{Zs}}*)?\(?\"?{_AMOUNT}\"?(?:\p{{Zs}}?(?:{_CURRENCY}|%))?[)-]?",
         rf"{_AMOUNT}(?:\p{{Zs}}[a-zA-Zµ°/]{{1,4}}|°[CF]?|[kcm]?[gm])",  # with a unit
-        rf"{number_pattern('.,')}(?:[ ;]+{number_pattern('.,')})*",  # cut by the wrong delimiter
+        rf"{_NUMBER}(?:[ ;]+{_NUMBER})*[,;|]?",  # cut by the wrong delimiter
         r"[+-]?\d*\.\d+[dD][+-]?\d+",
     )
 )

@@ -10,6 +10,7 @@ from pyspark import AccumulatorParam
 
 from kmeans_spark.core.arrays import Ints
 from kmeans_spark.core.totals import Totals
+from kmeans_spark.io.reader.footer import Footer
 from kmeans_spark.io.reader.header import quoted_line_break
 from kmeans_spark.io.reader.rows import Piece, Place, Rows, Unreadable
 
@@ -29,6 +30,7 @@ class Span:
     rejected: int = 0
     ends_quote: bool = False
     starts_quote: bool = False
+    footer: Footer | None = None
 
     def then(self, other: Span) -> Span:
         return replace(
@@ -38,6 +40,7 @@ class Span:
             rows=self.rows + other.rows,
             rejected=self.rejected + other.rejected,
             starts_quote=other.starts_quote,
+            footer=other.footer.after(self.footer) if other.footer else self.footer,
         )
 
 
@@ -74,7 +77,9 @@ class Ledger:
         if isinstance(found, Unreadable):
             self._note((piece.place, found))
         else:
-            span = replace(span, rows=len(found.block), rejected=len(found.bad))
+            span = replace(
+                span, rows=len(found.block), rejected=len(found.bad), footer=found.footer
+            )
             span = replace(span, ends_quote=found.ends_quote, starts_quote=found.starts_quote)
             self.census = self.census + found.census
             self._keep_examples(

@@ -14,6 +14,7 @@ from kmeans_spark.core.blocks import Block, DenseBlock
 from kmeans_spark.core.geometry import WEIGHT, Fault, Geometry
 from kmeans_spark.errors import DataError
 from kmeans_spark.io.reader import arrow
+from kmeans_spark.io.reader.footer import Footer
 from kmeans_spark.io.reader.listing import shown
 
 # `at` counts a piece's lines from 0. `reason` names the column; `text` is the whole row.
@@ -84,6 +85,7 @@ class Rows:
     starts_quote: bool = False  # the last line leaves a quote open
     census: Ints = field(default_factory=lambda: np.zeros((2, 0), np.int64))
     """For each watched text column: the cells that are numbers, and all that are filled."""
+    footer: Footer | None = None
 
 
 @dataclass(frozen=True)

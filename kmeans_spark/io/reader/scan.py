@@ -7,6 +7,7 @@ second pool of Python workers, and blocks would have to pass through the JVM to 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from inspect import signature
 from itertools import groupby, pairwise
 from math import ceil
 from typing import Any
@@ -81,7 +82,7 @@ class Plan:
         only = self.files[0].path if len(self.files) == 1 else None
         name = sql.lit("") if only else sql.input_file_name()
         frame = frame.select("*", name.alias("file"), sql.input_file_block_start().alias("split"))
-        schema = to_arrow_schema(frame.schema)
+        schema = _arrow_schema(frame)
         java: Any = frame._jdf
         messages: RDD[bytes] = RDD(
             java.toArrowBatchRdd().toJavaRDD(), session.sparkContext, NoOpSerializer()
@@ -117,6 +118,12 @@ def held_pieces(spark: SparkSession, held: dict[str, pa.Array]) -> "RDD[Piece]":
     wanted = ceil(sum(lines.nbytes for lines in held.values()) / BATCH_BYTES)
     context = spark.sparkContext
     return context.parallelize(pieces, min(wanted, context.defaultParallelism))
+
+
+def _arrow_schema(frame: DataFrame) -> pa.Schema:
+    convert: Any = to_arrow_schema
+    needs_zone = "timezone" in signature(convert).parameters  # in later releases of Spark 4
+    return convert(frame.schema, timezone="UTC") if needs_zone else convert(frame.schema)
 
 
 def _pieces(messages: Iterable[bytes], schema: pa.Schema, only: str | None) -> Iterator[Piece]:

@@ -91,6 +91,10 @@ def select(
     return selection
 
 
+def named_like_longitude(name: str) -> bool:
+    return not _LONGITUDE.isdisjoint(words_of(name))
+
+
 def _elements(column: Column) -> list[str]:
     if column.kind is not Kind.ARRAY:
         return [column.name]
@@ -204,9 +208,7 @@ def _check(selection: Selection, geometry: Geometry, expected: Expected | None) 
             f"but the input gives {len(names)} ({listed(names)}).",
             "Name them, in the model's order, with --columns.",
         )
-    if isinstance(geometry, Haversine) and (
-        len(names) != 2 or _LONGITUDE & set(words_of(names[0]))
-    ):
+    if isinstance(geometry, Haversine) and (len(names) != 2 or named_like_longitude(names[0])):
         raise UsageError(
             f"haversine takes two columns, latitude and then longitude; got {listed(names)}.",
             "Name them with --columns LAT,LON.",

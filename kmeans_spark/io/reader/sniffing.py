@@ -63,8 +63,8 @@ def _score(dialect: Dialect, lines: pa.Array) -> tuple[float, ...] | None:
     numeric = arrow.matches(filled, number_pattern(".,"))
     share = float(numeric.mean()) if len(filled) else 0.0
     # Tabs may also pad cells, or indent lines, that something else divides.
-    divides = len(filled) > 1.5 * len(flat) / widths[usual][0]
-    is_control = dialect.delimiter in ("\t", _HIVE) and divides
+    only_pads = arrow.matches(lines, r"\s*(?:[^\t]|[,;|]\s+)*\s*").mean() > 0.5
+    is_control = dialect.delimiter == _HIVE or (dialect.delimiter == "\t" and not only_pads)
     regular = usual.mean() >= 0.5
     return share > 0, is_control, regular, share > 0.9, dialect.delimiter != SPACES, share
 

@@ -12,6 +12,7 @@ from kmeans_spark.core.geometry import Fault
 from kmeans_spark.io.reader import arrow, kinds
 from kmeans_spark.io.reader.decoding import decode_lines
 from kmeans_spark.io.reader.dialect import Dialect
+from kmeans_spark.io.reader.footer import Footer
 from kmeans_spark.io.reader.header import quoted_line_break
 from kmeans_spark.io.reader.layout import Layout
 from kmeans_spark.io.reader.rows import Piece, Rows, Screen, bad_rows
@@ -121,6 +122,7 @@ class TextParser:
             ends_quote and not skipped,
             starts_quote,
             self._census(grid),
+            Footer.of(block.dense(), grid.lines[grid.at[-1]].as_py()) if len(block) else None,
         )
 
     def _check_quotes(self, lines: pa.Array, ragged: Mask, skipped: int) -> tuple[bool, bool]:

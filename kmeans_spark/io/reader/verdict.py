@@ -30,6 +30,7 @@ def judge(ledger: Ledger, source: Source, selection: Selection, reading: Reading
         raise problem.error(place.file, numbering.line(place))
     source.audit(numbering)
     _refuse_late_numbers(ledger, selection)
+    _refuse_totals(numbering)
     total = ledger.rows + ledger.rejected
     if not total:
         raise DataError("The input is empty: it has no rows.")
@@ -70,6 +71,15 @@ def _refuse_late_numbers(ledger: Ledger, selection: Selection) -> None:
                 f"Column {at + 1} ({selection.columns[at].name}) is text or empty at the head of "
                 f"the input, but holds {numbers:,} numbers in all.",
                 f"Make it a feature with --columns, or leave it out with --exclude {at + 1}.",
+            )
+
+
+def _refuse_totals(numbering: Numbering) -> None:
+    for file, whole in numbering.files.items():
+        if whole.rows > 2 and whole.footer and whole.footer.is_totals:
+            raise DataError(
+                f"{shown(file)} ends with the totals of the rows above: {whole.footer.text!r}.",
+                "Delete that row.",
             )
 
 

@@ -1,0 +1,83 @@
+from datetime import date, datetime
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from chispa import assert_df_equality
+from pyspark.ml.linalg import Vectors
+
+from kmeans_spark.errors import DataError
+from kmeans_spark.options import Writing
+from tests.support.tables import cached_blocks, label, loaded_points, part_lines, table_of, write
+
+
+def save(path, **columns):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), path)
+    return path
+
+
+def test_columns_keep_their_types_and_folders_give_theirs(spark, tmp_path):
+    moment = datetime(2024, 1, 2, 3, 4, 5, 6)
+    frame = spark.createDataFrame(
+        [(7, Decimal("3.00"), 4, date(2024, 1, 2), moment, {"a": [1]}, "a+b %/c")],
+        "user_id long, `a.b` decimal(5,2), `c``d` short, on date, at timestamp, "
+        "tags map<string,array<int>>, shop string",
+    )
+    frame.write.partitionBy("shop").parquet(str(tmp_path / "in"))
+    table = table_of(spark, tmp_path / "in")
+    label(table, tmp_path / "out")
+
+    assert table.features == ("a.b", "c`d")
+    expected = frame.selectExpr("*", "0 cluster", "5d distance", "25d sq_error")
+    written = spark.read.parquet(str(tmp_path / "out/assignments"))
+    assert_df_equality(written, expected, ignore_nullable=True)
+
+
+def test_an_array_is_the_only_default_feature_and_floats_stay_floats(spark, tmp_path):
+    vectors = pa.array([[1, 2], [3, 4]], pa.list_(pa.float32()))
+    table = table_of(spark, save(tmp_path / "in.parquet", year=[2020, 2021], v=vectors))
+    (block,) = cached_blocks(table)
+    assert table.features == ("v[0]", "v[1]")
+    assert (block.points.dtype, block.points.tolist()) == (np.float32, [[1, 2], [3, 4]])
+
+
+def test_vectors_may_be_dense_or_sparse(spark, tmp_path):
+    rows = [(Vectors.dense(3, 4),), (None,), (Vectors.sparse(2, {1: 2}),)]
+    spark.createDataFrame(rows, ["v"]).coalesce(1).write.parquet(str(tmp_path / "in"))
+    labelled = label(table_of(spark, tmp_path / "in", bad_rows="skip"), tmp_path / "out")
+    written = spark.read.parquet(str(tmp_path / "out/assignments")).collect()
+    assert [(row.v, row.distance) for row in written] == [(rows[0][0], 5), (rows[2][0], 2)]
+    assert labelled.rejected == 1
+
+
+def test_bad_rows_have_row_numbers(spark, tmp_path):
+    vectors = [[1.0, 2], [1.0], [1.0, None], [float("nan"), 1], [1.0, 2], [1.0, 2]]
+    path = save(tmp_path / "in.parquet", v=vectors, w=[1, 1, 1, 1, -2, None])
+    with pytest.raises(DataError) as raised:
+        loaded_points(table_of(spark, path, weight="w"))
+    assert [line.partition(", ")[2] for line in raised.value.cause.splitlines()[1:]] == [
+        "line 2, column v: ragged row: expected 2 values, found 1",
+        "line 3, column 1 (v[1]): empty cell",
+        "line 4, column 1 (v[0]): NaN: 'nan'",
+        "line 5, column 2 (w): negative weight: '-2'",
+        "line 6, column 2 (w): empty cell",
+    ]
+
+
+def test_files_are_matched_by_name_and_can_be_written_as_text(spark, tmp_path):
+    save(tmp_path / "in/a.parquet", x=[3.0], y=[4.0])
+    save(tmp_path / "in/b.parquet", note=["a\tb"], y=[2.0], x=[0.0])
+    label(table_of(spark, tmp_path / "in", writing=Writing(format="tsv")), tmp_path / "out")
+    lines = [line for part in part_lines(tmp_path / "out/assignments") for line in part[1:]]
+    assert lines == ["3.0\t4.0\t\t0\t5\t25", '0.0\t2.0\t"a\tb"\t0\t2\t4']
+
+
+def test_files_that_do_not_agree_are_refused(spark, tmp_path):
+    first = save(tmp_path / "a.parquet", x=[3.0] * 9, y=[1.0] * 9)
+    with pytest.raises(DataError, match="files differ"):
+        table_of(spark, first, save(tmp_path / "b.parquet", x=["three"]))
+    with pytest.raises(DataError, match=r"Cannot read .*c\.tsv"):
+        table_of(spark, first, write(tmp_path / "c.tsv", "1\t2\n3\t4\n5\t6\n"))

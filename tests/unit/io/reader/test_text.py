@@ -1,0 +1,80 @@
+import pytest
+
+from kmeans_spark.core.geometry import Cosine, Haversine
+from kmeans_spark.errors import DataError
+from tests.support.reading import read
+
+TOP = "name\tx\ty\n" + "a\t1.5\t2\n" * 3
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        ("b\t1", "column 3: ragged row: expected 3 columns, found 2"),
+        ("b\t1\t2\t3", "column 4: ragged row: expected 3 columns, found 4"),
+        ("b\t\t2", "column 2 (x): empty cell"),
+        ("b\t1\t\\N", "column 3 (y): empty cell"),
+        ("b\tN/A\tinf", "column 2 (x): not a number: 'N/A'"),
+        ("b\t1\t0x1F", "column 3 (y): not a number: '0x1F'"),
+        ("b\t1\t1_000", "column 3 (y): not a number: '1_000'"),
+        ("b\t1\t$12", "column 3 (y): not a number: '$12'"),
+        ("b\tnan\t2", "column 2 (x): NaN: 'nan'"),
+        ("b\t1\t-Infinity", "column 3 (y): infinite: '-Infinity'"),
+        ("b\t1\t1e999", "column 3 (y): infinite: '1e999'"),
+        ("b\t1e200\t1", "column 2 (x): beyond ±1e+100: '1e200'"),
+    ],
+)
+def test_a_bad_row_has_a_line_a_column_and_a_reason(row, reason):
+    found = read(f"{TOP}\n{row}\nc\t3\t4\n")
+    assert found.bad == [(6, reason)]
+    assert found.lines == [2, 3, 4, 7]
+    assert (found.points[-1], found.written[-1]) == ([3, 4], "c\t3\t4")
+
+
+def test_weights_are_not_features_and_may_not_be_negative():
+    found = read("x\tn\n1.5\t3\n2.5\t-1\n3.5\t0\n", weight="N")
+    assert (found.points, found.weights) == ([[1.5], [3.5]], [3, 0])
+    assert found.bad == [(3, "column 2 (n): negative weight: '-1'")]
+
+
+def test_the_geometry_has_bad_rows_of_its_own():
+    assert read("1\t1\n0\t0\n", geometry=Cosine()).bad == [(2, "a zero vector has no direction")]
+    found = read("lng\tlat\n170\t10\n10\t170\n", geometry=Haversine())
+    assert found.points == [[10, 170]]
+    assert found.bad == [(3, "column 2 (lat): latitude outside -90..90: '170'")]
+
+
+def test_cells_are_written_as_they_were():
+    rows = ["007\t 1.50\t a ", '008\t+2\t"b\tc"', "009\t3e0\t\\N"]
+    assert read("\n".join(rows)).written == rows
+    assert read("\n".join(rows), keep="3,1").written == [" a \t007", '"b\tc"\t008', "\\N\t009"]
+
+
+def test_csv_quotes_give_way_to_those_that_tsv_needs():
+    found = read('"Smith, J.",1\n"a\tb",2\n"""Al"" Jr",3\n5" nail,4\n')
+    assert found.written == ["Smith, J.\t1", '"a\tb"\t2', '"""Al"" Jr"\t3', '5" nail\t4']
+
+
+@pytest.mark.parametrize("delimiter", ["\t", "\x01"])
+def test_an_unpaired_quote_is_data_in_hive_text(delimiter):
+    text = '"Big Al\t1\nplain\t2\n12" pizza\t3\n6\'2"\t4\n'
+    assert read(text.replace("\t", delimiter)).points == [[1], [2], [3], [4]]
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ",", ";"])
+@pytest.mark.parametrize(
+    "row", ['"a\nb"\t1\tc', 'a\t1\t"b\nc"', 'a\t1\t"b\nc\t2\td"', 'a\t1\t"\n\n"']
+)
+def test_a_quoted_line_break_is_refused(delimiter, row):
+    text = "a\t1\tb\n" * 5 + row + "\n"
+    with pytest.raises(DataError, match=r"f0, line \d: a quoted cell holds a line break"):
+        read(text.replace("\t", delimiter))
+
+
+def test_a_line_break_in_the_header_is_refused():
+    with pytest.raises(DataError, match="line 1: a quoted cell holds a line break"):
+        read('id,"height\n(cm)",x\n1,2,3\n4,5,6\n')
+
+
+def test_quotes_can_be_turned_off():
+    assert read('"a,1\nb",2\n', quotes=False).written == ['"""a"\t1', 'b"\t2']
