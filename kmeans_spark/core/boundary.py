@@ -19,7 +19,8 @@ from kmeans_spark.core.sampling import Sample
 from kmeans_spark.core.sums import Sums
 
 ITERATIONS = 2000
-FIRST_BYTES = 12 << 20  # what the first pass brings; sending it costs about half a small pass
+CHEAP_BYTES = 12 << 20  # what the first pass brings; sending it costs about half a small pass
+SHARE = 0.1  # bringing more of the rows than this costs more than the passes that it saves
 BUSY = 0.04  # the share of a well-sized set that changes cluster on the driver
 CALM = 0.1  # the pace of a centroid at rest, as a share of the mean pace
 
@@ -53,12 +54,13 @@ class Boundary:
 
     def margins(self, centroids: Floats) -> Margins | None:
         """The rule that picks about the rows wanted, as far as the sample can tell."""
-        room = int(self.budget_bytes / self.row_bytes) - len(self.sample.points)
-        limit = min(self.wanted or int(FIRST_BYTES / self.row_bytes), room)
+        room = self.budget_bytes / self.row_bytes - len(self.sample.points)
+        cheap, distinct = CHEAP_BYTES / self.row_bytes, self.sample.multiples.sum()
+        limit = int(min(self.wanted or cheap, room, max(2 * cheap, SHARE * distinct)))
         if limit <= 0 or len(centroids) == 1:
             return None
         pace = self.pace if len(self.pace) else np.ones(len(centroids))
-        if self.sample.multiples.sum() <= limit:
+        if distinct <= limit:
             return Margins(pace, limit)
         scores = Margins(pace, limit).scores(self.sample.points.nearest(centroids))
         order = np.argsort(scores, kind="stable")

@@ -151,11 +151,13 @@ class Haversine(Spherical):
     def restore(self, centroids: Floats) -> Floats:
         x, y, z = centroids.T
         angles = np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)
-        return np.degrees(np.stack(angles, axis=1))
+        degrees: Floats = np.degrees(np.stack(angles, axis=1))
+        return degrees
 
     def distance(self, sq_distances: Floats) -> Floats:
         half_chords = np.minimum(np.sqrt(sq_distances) / 2, 1)
-        return 2 * EARTH_RADIUS_KM * np.arcsin(half_chords)
+        angles: Floats = 2 * np.arcsin(half_chords)
+        return angles * EARTH_RADIUS_KM
 
     def faults(self, block: Block) -> Iterator[Fault]:
         if block.width != 2:

@@ -70,6 +70,7 @@ class Picker:
     limit: int
     ceiling: float = np.inf
     parts: list[Picked] = field(default_factory=list)
+    held: int = 0
 
     def offer(self, block: Block, scores: Floats, labels: Ints, keys: Ints | None = None) -> None:
         rows = np.flatnonzero(scores < self.ceiling)
@@ -78,10 +79,12 @@ class Picker:
             keys = row_keys(block) if keys is None else keys[rows]
             copies = np.ones(len(rows), np.int64)
             self.parts.append(Picked(block, keys, scores[rows], labels[rows], copies))
+            self.held += len(rows)
             self._trim(self.limit * 3 // 2)
 
     def merge(self, other: Picker) -> Picker:
         self.parts += other.parts
+        self.held += other.held
         self._trim(self.limit * 3 // 2)
         return self
 
@@ -104,8 +107,8 @@ class Picker:
 
     def _trim(self, allowed: int) -> None:
         # One row beyond the limit is kept, since its score is the cut.
-        if sum(map(len, self.parts)) > allowed + 1:
+        if self.held > allowed + 1:
             picked = self._join().lowest(self.limit + 1)
-            self.parts = [picked]
+            self.parts, self.held = [picked], len(picked)
             if len(picked) > self.limit:
                 self.ceiling = float(np.nextafter(picked.scores.max(), np.inf))

@@ -192,7 +192,12 @@ def nearest(
             offset = np.float64(ranked[5, lane]) * (1 - 6 * rounding) - UNDERFLOW
             second, third = (ranked[2, lane] + offset) * shrink, (ranked[4, lane] + offset) * shrink
             podium = winner, best, runner, second, third
-            if not (best < second and offset < OVERFLOW):
+            if best < third and not best < second:
+                other = sq_distance(points, at, centroids, runner)
+                if other < best or (other == best and runner < winner):
+                    winner, best, runner, other = runner, other, winner, best
+                podium = winner, best, runner, min(other, third), third
+            if not (best < third and offset < OVERFLOW):
                 podium = EMPTY
                 for label in range(len(centroids)):
                     podium = enter(podium, label, sq_distance(points, at, centroids, label))
