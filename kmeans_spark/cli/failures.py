@@ -11,6 +11,11 @@ _TRACE_LINE = re.compile(
 )
 _EXCEPTION_LINE = re.compile(r"(?:Caused by)?(?:: )?((?:[\w$]+\.)*\w*(?:Error|Exception)\b.*)")
 
+_SPARK_ENDED = re.compile(
+    r"^(Py4JNetworkError|Py4JError: An error occurred while calling \S+$|Connection\w+Error)"
+    r"|SparkContext (was|has been) shut ?down|on a stopped SparkContext"
+)
+
 _CURES = {
     "ModuleNotFoundError": (
         "Install kmeans-spark for this Python; on a cluster, ship the archive that "
@@ -31,6 +36,11 @@ def explain(error: BaseException, signal_name: str | None = None) -> KMeansError
     if isinstance(error, KMeansError):
         return error
     text = _text_of(error)
+    if text is None or _SPARK_ENDED.search(text):
+        return KMeansError(
+            "Spark ended before the job did: it was stopped, killed or out of memory.",
+            "Run the same command again to finish. If it ends again, give the driver more memory.",
+        )
     cure = next((cure for sign, cure in _CURES.items() if sign in text), None)
     return KMeansError(_root_cause(text), cure or "Run again with -v for the stack trace.")
 
@@ -44,11 +54,11 @@ def require_report_extra() -> None:
         )
 
 
-def _text_of(error: BaseException) -> str:
+def _text_of(error: BaseException) -> str | None:
     try:
         return f"{type(error).__name__}: {error}"
     except Exception:
-        return "Spark's JVM ended before the job did."
+        return None
 
 
 def _root_cause(text: str) -> str:

@@ -4,6 +4,7 @@ import io
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from statistics import pstdev
 
 from rich import box
 from rich.cells import cell_len
@@ -74,7 +75,7 @@ def _with_centroids(table: Table, summary: Summary, width: int) -> Table:
     room = width - sum(map(_width, zip(table.heading, *_lines(table), strict=True)))
     columns = []
     for name, *values in zip(summary["features"], *centroids, strict=True):
-        spread = max(values) - min(values) or abs(values[0])
+        spread = pstdev(values) or abs(values[0])
         column = (shortened(printable(name), 20), *(measured(value, spread) for value in values))
         if (room := room - _width(column)) < 0:
             break

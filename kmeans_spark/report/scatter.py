@@ -127,9 +127,10 @@ def _histogram(axes: Axes, points: Points) -> None:
 def _scatter(axes: Axes, points: Points, view: _View) -> None:
     clusters, inverse = np.unique(points.labels, return_inverse=True)
     colours = to_rgba_array([colour(cluster) for cluster in clusters], alpha=0.6)[inverse]
+    x, y = points.values.T
     area = np.clip(30_000 / len(inverse), 6, 36)
     # As one bitmap, whose size does not depend on the number of points.
-    axes.scatter(*points.values.T, s=area, c=colours, linewidths=0, rasterized=True)
+    axes.scatter(x, y, s=area, c=colours, linewidths=0, rasterized=True)
     axes.set_ylabel(view.names[1])
     if view.aspect:
         axes.set_aspect(view.aspect, adjustable="datalim")
@@ -138,7 +139,8 @@ def _scatter(axes: Axes, points: Points, view: _View) -> None:
 def _mark_centroids(axes: Axes, places: Floats, clusters: list[int]) -> None:
     if len(clusters) > MOST_NUMBERED:
         area = np.clip(3_000 / len(clusters), 3, 20)
-        axes.scatter(*places[clusters].T, s=area, c=INK, marker="+", lw=0.8, rasterized=True)
+        x, y = places[clusters].T
+        axes.scatter(x, y, s=area, c=INK, marker="+", lw=0.8, rasterized=True)
         return
     for cluster in reversed(clusters):
         x, y = places[cluster]

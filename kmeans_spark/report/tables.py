@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,7 @@ class Table:
     """Rows of cells by their first column, which is a cluster id or a value of k."""
 
     heading: tuple[str, ...]
-    rows: dict[int, tuple[str, ...]]
+    rows: Mapping[int, tuple[str, ...]]
     note: str = ""
 
 

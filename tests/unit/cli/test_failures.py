@@ -3,6 +3,7 @@ import signal
 import time
 
 import pytest
+from py4j.protocol import Py4JError
 
 from kmeans_spark.cli.failures import explain
 from kmeans_spark.cli.signals import Stopped, StopSignals
@@ -37,14 +38,26 @@ class Mute(Exception):
         (RuntimeError(WORKER_TRACE), "ModuleNotFoundError: No module named 'numba'", "ship"),
         (KeyError("x"), "KeyError: 'x'", "-v"),
         (MemoryError(), "MemoryError", "more memory"),
-        (Mute(), "Spark's JVM ended before the job did.", "-v"),
     ],
-    ids=["java", "worker", "bug", "no message", "dead JVM"],
+    ids=["java", "worker", "bug", "no message"],
 )
 def test_an_unexpected_failure_is_reduced_to_its_root_cause(error, cause, cure):
     failure = explain(error)
     assert (failure.exit_code, failure.cause) == (1, cause)
     assert cure in failure.cure
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        Mute(),
+        ConnectionRefusedError(111, "refused"),
+        Py4JError("An error occurred while calling o1.f"),
+    ],
+    ids=["no text", "between calls", "in a call"],
+)
+def test_a_dead_jvm_is_called_that_however_py4j_finds_out(error):
+    assert explain(error).cause.startswith("Spark ended before the job did")
 
 
 def test_only_the_first_signal_interrupts_and_the_handlers_are_put_back():
