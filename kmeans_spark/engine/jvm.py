@@ -93,7 +93,7 @@ class OwnJvm:
 
 
 def _hushed(context: SparkContext) -> SparkContext:
-    """PySpark's accumulator server prints a traceback when the JVM hangs up. We use none."""
+    """PySpark's accumulator server prints a traceback when the JVM hangs up."""
     server: Any = context._accumulatorServer
     server.handle_error = lambda *_: None
     return context

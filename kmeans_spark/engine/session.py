@@ -11,7 +11,7 @@ from pyspark.sql import SparkSession
 
 from kmeans_spark.engine.executors import check_executors
 from kmeans_spark.engine.jvm import OwnJvm, SubmittedJvm
-from kmeans_spark.engine.settings import is_local, settings_for
+from kmeans_spark.engine.settings import settings_for
 from kmeans_spark.options import Running
 
 log = logging.getLogger(__name__)
@@ -34,13 +34,15 @@ def spark_session(
     # Off the main thread, PySpark also leaves the caller's SIGINT handler in place.
     with ThreadPoolExecutor(1, "spark-start") as starter:
         try:
-            context = starter.submit(jvm.start)
+            starting = starter.submit(jvm.start)
             if meanwhile:
                 meanwhile()
             _load_kernels()
-            spark = SparkSession(context.result())
-            if isinstance(jvm, SubmittedJvm) or not is_local(spark.sparkContext.master):
-                check_executors(spark.sparkContext)
+            context = starting.result()
+            # The check also starts Python's workers, while Spark SQL loads its classes.
+            checking = starter.submit(check_executors, context)
+            spark = SparkSession(context)
+            checking.result()
             yield spark
         finally:
             jvm.stop()

@@ -10,6 +10,12 @@ _MB = 1 << 20
 _PYTHON_MB = 400  # the driver, or one worker, with the libraries and kernels loaded
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _LONGEST_SOCKET_FOLDER = 61  # a socket's path may have 104 bytes, and Spark's file name takes 43
+_JAVA_OPTIONS = (
+    "-XX:+UseParallelGC",  # a batch job wants throughput, not short pauses
+    "-XX:-UsePerfData",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",  # the classes are Spark's own
+)
 
 
 @dataclass(frozen=True)
@@ -18,11 +24,6 @@ class Settings:
 
     properties: dict[str, str]
     environment: dict[str, str]
-
-
-def is_local(master: str) -> bool:
-    """Whether tasks run in the driver's own JVM."""
-    return master == "local" or master.startswith("local[")
 
 
 def settings_for(master: str) -> Settings:
@@ -43,7 +44,9 @@ def settings_for(master: str) -> Settings:
         "SPARK_LOCAL_IP": "127.0.0.1",
         "SPARK_LOCAL_HOSTNAME": "localhost",
     }
-    return Settings(properties | (_one_machine() if is_local(master) else {}), environment)
+    if not master.startswith("local-cluster"):
+        properties |= _one_jvm()
+    return Settings(properties, environment)
 
 
 def heap_megabytes(memory: int, cores: int) -> int:
@@ -54,8 +57,8 @@ def heap_megabytes(memory: int, cores: int) -> int:
     return max(512, min((memory - _PYTHON_MB * (1 + 2 * cores)) * 2 // 3, 31 * 1024))
 
 
-def _one_machine() -> dict[str, str]:
-    properties = {"spark.driver.defaultJavaOptions": "-XX:+UseParallelGC -XX:-UsePerfData"}
+def _one_jvm() -> dict[str, str]:
+    properties = {"spark.driver.defaultJavaOptions": " ".join(_JAVA_OPTIONS)}
     if os.name != "posix":
         return properties
     if "SPARK_DRIVER_MEMORY" not in os.environ:
