@@ -15,7 +15,8 @@ import pyspark
 from settings import HOST, Ports, write_conf
 
 SPARK_HOME = Path(pyspark.__file__).parent
-WORKERS = 2
+# Spark starts a speculative task only on another host, so the two go by different names.
+WORKERS = {"worker-1": HOST, "worker-2": "localhost"}
 START_SECONDS = 240
 # The daemons do little work, so the quick compiler and the small collector start them sooner.
 JVM_OPTIONS = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
@@ -35,8 +36,8 @@ def start(folder: Path, hadoop_jars: Path) -> Ports:
         return _hadoop_command(folder, hadoop_jars, main, *args)
 
     try:
-        if _launch(folder, "format", hadoop(NAMENODE, "-format")).wait() != 0:
-            raise SystemExit(f"HDFS could not be formatted. See {folder}/logs/format.log.")
+        if _launch(folder, "namenode", hadoop(NAMENODE, "-format")).wait() != 0:
+            raise SystemExit(f"HDFS could not be formatted. See {folder}/logs/namenode.log.")
         commands = {
             "namenode": hadoop(NAMENODE),
             "datanode": hadoop("hdfs.server.datanode.DataNode"),
@@ -84,19 +85,18 @@ def _hadoop_command(folder: Path, jars: Path, main: str, *args: str) -> list[str
 
 def _standalone_commands(folder: Path, ports: Ports) -> dict[str, list[str]]:
     def spark(main: str, *args: object) -> list[str]:
-        command = [SPARK_HOME / "bin" / "spark-class", f"org.apache.spark.deploy.{main}"]
-        return [*map(str, command), "--host", HOST, *map(str, args)]
+        command = [SPARK_HOME / "bin" / "spark-class", f"org.apache.spark.deploy.{main}", *args]
+        return list(map(str, command))
 
-    commands = {
-        "master": spark("master.Master", "--port", ports.master, "--webui-port", ports.master_web)
-    }
-    for name in (f"worker-{number + 1}" for number in range(WORKERS)):
-        commands[name] = spark(
+    master = ("--host", HOST, "--port", ports.master, "--webui-port", ports.master_web)
+    return {"master": spark("master.Master", *master)} | {
+        name: spark(
             "worker.Worker",
-            *("--cores", 1, "--memory", "4g", "--webui-port", 0),
+            *("--host", host, "--cores", 1, "--memory", "4g", "--webui-port", 0),
             *("--work-dir", folder / "logs" / name, ports.master_url),
         )
-    return commands
+        for name, host in WORKERS.items()
+    }
 
 
 def _launch(folder: Path, name: str, command: list[str]) -> subprocess.Popen[bytes]:
@@ -145,7 +145,7 @@ def _is_ready(ports: Ports) -> bool:
         return (
             any(bean["NumLiveDataNodes"] for bean in hdfs["beans"])
             and any(bean["NumActiveNMs"] for bean in yarn["beans"])
-            and _get(ports.master_web, "json/")["aliveworkers"] == WORKERS
+            and _get(ports.master_web, "json/")["aliveworkers"] == len(WORKERS)
         )
     except (OSError, json.JSONDecodeError):
         return False

@@ -1,0 +1,59 @@
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from kmeans_spark.cli import main
+from kmeans_spark.io.fs import Files
+from tests.spark.conftest import spark  # noqa: F401  (local mode, and our client of HDFS)
+from tests.support.cluster import BLOCK_BYTES, Cluster
+from tests.support.commands import ROOT
+from tests.support.submit import write_mixture
+
+# The small budget leaves most rows to the executors, as on a large table.
+CONFIG = "k = 9\ndriver-budget = 1\n"
+
+
+@dataclass(frozen=True)
+class Night:
+    """A fit in local mode, and the arguments that ask for the same one from HDFS."""
+
+    expected: Path
+    rows: str
+    arguments: list[str]
+
+
+@pytest.fixture(scope="session")
+def cluster(spark, tmp_path_factory):  # noqa: F811
+    script, folder = ROOT / "scripts/cluster", tmp_path_factory.mktemp("cluster")
+    exports = subprocess.check_output([script, "start", folder], text=True)
+    try:
+        files = Files(spark)
+        files.conf.setInt("dfs.replication", 1)
+        files.conf.setInt("dfs.blocksize", BLOCK_BYTES)
+        yield Cluster(folder, exports.partition("HDFS_URL=")[2].strip(), files)
+    finally:
+        subprocess.run([script, "stop", folder], check=True)
+
+
+@pytest.fixture(scope="session")
+def first_night(cluster, tmp_path_factory):
+    return _night(cluster, tmp_path_factory.mktemp("first"), 1, start=None)
+
+
+@pytest.fixture(scope="session")
+def second_night(cluster, first_night, tmp_path_factory):
+    return _night(cluster, tmp_path_factory.mktemp("second"), 2, start=first_night.expected)
+
+
+def _night(cluster, folder, number, start):
+    rows = write_mixture(folder / f"rows-{number}.tsv", 100_000, seed=number)
+    config, out = folder / f"night-{number}.toml", folder / f"night-{number}"
+    config.write_text(CONFIG)
+    paths = {"--config": config} | ({"--init": start} if start else {})
+    local = [f"{flag}={path}" for flag, path in paths.items()]
+    assert main(["fit", str(rows), "-o", str(out), *local]) == 0
+    uploaded = cluster.upload(rows)
+    remote = [f"{flag}={cluster.upload(path)}" for flag, path in paths.items()]
+    return Night(out, uploaded, ["fit", uploaded, "--partitions", "5", *remote])

@@ -1,0 +1,58 @@
+import json
+
+from tests.support.submit import THIS_PYTHON, assert_same_fit, finish
+
+
+def logging_events(folder):
+    settings = {
+        "enabled": "true",
+        "dir": folder.as_uri(),
+        "compress": "false",
+        "rolling.enabled": "false",
+    }
+    return [f"--conf=spark.eventLog.{key}={value}" for key, value in settings.items()]
+
+
+def events(folder, kind):
+    (log,) = folder.glob("app-*")
+    every = map(json.loads, log.read_text().splitlines())
+    return [event for event in every if event["Event"] == f"SparkListener{kind}"]
+
+
+def kill_executor_at(process, text, worker):
+    assert any(text in line for line in process.stdout), f"The job never printed {text}"
+    (executor,) = (child for child in worker.children() if child.name() == "java")
+    executor.kill()
+
+
+def test_executors_killed_while_fitting_and_writing_change_nothing(cluster, first_night, tmp_path):
+    out, daemons = f"{cluster.hdfs}/killed", cluster.daemons()
+    options = [*THIS_PYTHON, *logging_events(tmp_path)]
+
+    with cluster.submit(options, [*first_night.arguments, "-o", out], tmp_path) as process:
+        kill_executor_at(process, "Iteration", daemons["worker-1"])
+        kill_executor_at(process, f"Writing {out}", daemons["worker-2"])
+        finish(process)
+
+    assert len(events(tmp_path, "ExecutorRemoved")) >= 2
+    assert_same_fit(cluster.download(out, tmp_path / "out"), first_night.expected)
+
+
+def test_speculative_tasks_change_nothing(cluster, first_night, tmp_path):
+    out = f"{cluster.hdfs}/speculated"
+    # Any task that is still running when a core falls idle gets a twin.
+    eager = {"quantile": 0.1, "multiplier": 0, "minTaskRuntime": 0, "interval": "5ms"}
+    options = [
+        *THIS_PYTHON,
+        *logging_events(tmp_path),
+        "--conf=spark.speculation=true",
+        "--conf=spark.speculation.efficiency.enabled=false",
+        "--conf=spark.locality.wait=0",
+        *(f"--conf=spark.speculation.{key}={value}" for key, value in eager.items()),
+    ]
+
+    with cluster.submit(options, [*first_night.arguments, "-o", out], tmp_path) as process:
+        finish(process)
+
+    assert any(event["Task Info"]["Speculative"] for event in events(tmp_path, "TaskStart"))
+    assert_same_fit(cluster.download(out, tmp_path / "out"), first_night.expected)
