@@ -1,5 +1,6 @@
-"""The array types in signatures."""
+"""The array types in signatures, and two things that NumPy lacks."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,3 +16,23 @@ NOTHING: Floats = np.empty(0)  # what kernels take for "all ones"
 def sum_by(labels: Ints, values: Floats, count: int = 0) -> Floats:
     """The sum of the values under each label, added in their order."""
     return np.bincount(labels, values, count).astype(np.float64, copy=False)
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Unpickles as its array, having travelled without the zeros that sparse data mostly gives."""
+
+    array: Floats
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        stored = self.array.reshape(-1) != 0
+        if 2 * np.count_nonzero(stored) > stored.size:
+            return np.asarray, (self.array,)
+        values = self.array.take(np.flatnonzero(stored))
+        return _unpacked, (self.array.shape, np.packbits(stored), values)
+
+
+def _unpacked(shape: tuple[int, ...], stored: NDArray[np.uint8], values: Floats) -> Floats:
+    array = np.zeros(shape)
+    array.reshape(-1)[np.flatnonzero(np.unpackbits(stored).view(np.bool_))] = values
+    return array

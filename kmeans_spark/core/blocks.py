@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmeans_spark.core.arrays import NOTHING, Floats, Ints
+from kmeans_spark.core.arrays import NOTHING, Floats, Ints, Packed
 from kmeans_spark.core.kernels import nearest, sparse, survey
 
 BLOCK_BYTES = 1 << 20  # a block and its results stay in the processor's cache
@@ -40,8 +40,8 @@ class Targets:
     def sparse_tables(self) -> sparse.Tables:
         return sparse.sparse_tables(self.centroids)
 
-    def __reduce__(self) -> tuple[type[Targets], tuple[Floats]]:
-        return Targets, (self.centroids,)
+    def __reduce__(self) -> tuple[type[Targets], tuple[Packed]]:
+        return Targets, (Packed(self.centroids),)
 
 
 class Block(ABC):

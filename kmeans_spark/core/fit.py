@@ -17,6 +17,7 @@ from kmeans_spark.core.empty import TooFewRowsError
 from kmeans_spark.core.geometry import Custom, DistanceFunction, geometry_for
 from kmeans_spark.core.lloyd import Outcome
 from kmeans_spark.core.model import Model
+from kmeans_spark.core.narrowing import Narrowed
 from kmeans_spark.core.passes import FullStep, Pass
 from kmeans_spark.core.progress import Journal, Progress
 from kmeans_spark.core.refine import Refiner
@@ -64,14 +65,36 @@ def _fit(
 ) -> Fit:
     clock, ks = Clock(method.time_limit), _ks(method, start, rows)
     survey = _survey(rows, ks[-1], method)
+    if start is not None and not callable(start):
+        start = given_start(start, rows.geometry, len(survey.extent.low))
+    # The user's own functions must see the user's own columns.
+    if (
+        callable(start)
+        or not rows.geometry.metric
+        or not (narrowed := Narrowed.of(rows.dataset, survey.extent, start))
+    ):
+        return _cluster(rows, survey, ks, method, start, journal, clock)
+    rows.dataset = narrowed
+    start = None if start is None else start[:, narrowed.used].copy(order="C")
+    survey = _survey(rows, ks[-1], method)
+    return narrowed.widened(_cluster(rows, survey, ks, method, start, journal, clock))
+
+
+def _cluster(
+    rows: AllRows,
+    survey: Survey,
+    ks: range,
+    method: Method,
+    start: Floats | StartFunction | None,
+    journal: Journal | None,
+    clock: Clock,
+) -> Fit:
     budget = method.driver_budget * 2**20
     sample = draw_sample(rows, survey, ks[-1], budget, stream(method.seed, "sample"))
     if sample.complete and len(sample.points) < ks[0]:
         raise TooFewRowsError(ks[0], len(sample.points))
 
-    if callable(start):
-        start = hooked_start(start, sample, ks[0], method.seed)
-    given = None if start is None else given_start(start, rows.geometry, sample.points.block.width)
+    given = hooked_start(start, sample, ks[0], method.seed) if callable(start) else start
     if journal and (state := journal.load()):
         progress = Progress.from_bytes(state)
         rows.passes = progress.passes

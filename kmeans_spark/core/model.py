@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from kmeans_spark.core.arrays import Floats, Ints
+from kmeans_spark.core.arrays import Floats, Ints, Packed
 from kmeans_spark.core.blocks import Block, Targets
 from kmeans_spark.core.geometry import Geometry
 
@@ -22,6 +22,9 @@ class Model:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "_targets", Targets(self.centroids))
+
+    def __reduce__(self) -> tuple[type["Model"], tuple[Packed, Geometry]]:
+        return Model, (Packed(self.centroids), self.geometry)
 
     @property
     def k(self) -> int:

@@ -23,7 +23,8 @@ from kmeans_spark.core.seeding import plus_plus
 from kmeans_spark.core.survey import Repeats, Survey
 
 SCAN_WORK = 3e6  # a sample is as large as can be searched once in this much work
-ROWS_PER_CLUSTER = 80  # unless that leaves the clusters with fewer rows than this
+FEWEST_PER_CLUSTER = 80  # unless that leaves its clusters too few rows
+ENOUGH, MOST_PER_CLUSTER = 30_000, 1500  # or is more than the clusters have any use for
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ def draw_sample(
 ) -> Sample:
     pilot, geometry = survey.pilot, rows.geometry
     uniform = _weighted(pilot, np.full(len(pilot), survey.pilot_rate), geometry)
-    wanted = max(SCAN_WORK / scan_work(pilot.block, k) * len(pilot), ROWS_PER_CLUSTER * k)
+    affordable = SCAN_WORK / scan_work(pilot.block, k) * len(pilot)
+    wanted = np.clip(affordable, FEWEST_PER_CLUSTER * k, ENOUGH + MOST_PER_CLUSTER * k)
     limit = max(int(min(wanted, budget_bytes / 2 / survey.row_bytes)), len(pilot))
     if uniform.complete:
         return uniform

@@ -74,17 +74,24 @@ class Search:
         failures = 0
         while failures < self.effort.rounds and len(start.centroids) > 1 and self._may_go_on():
             champion, founders = self._best, self._found_population(first.pop() if first else None)
-            population = self._breed(founders)
-            agreed = sum(founder.sse <= self._best.sse * (1 + CLOSE) for founder in founders)
-            if agreed > len(founders) / 2:
+            if self._agree(founders):
                 break
+            population = self._breed(founders)
             if champion is not start:
                 self._breed([*population[: len(population) // 2], champion])
+            if sum(f.sse <= self._best.sse * (1 + CLOSE) for f in founders) > len(founders) / 2:
+                break
             failures = 0 if self._best.sse < champion.sse * (1 - CLOSE) else failures + 1
         return self._best
 
     def _may_go_on(self) -> bool:
         return self._left > 0 and self._best.sse > 0 and not self.out_of_time()
+
+    def _agree(self, founders: list[Solution]) -> bool:
+        """Whether many separate starts have all ended at the best solution: the data is easy."""
+        tolerance = 1 + (CLOSE if self.exact else 10 * CLOSE)
+        enough = len(founders) >= self.effort.population * 3 // 4
+        return enough and all(founder.sse <= self._best.sse * tolerance for founder in founders)
 
     def _found_population(self, first: Solution | None) -> list[Solution]:
         """Founders may use up to half of the work that is left."""
@@ -95,7 +102,7 @@ class Search:
             before = self._left
             population += self._make("breathe", [partial(founder, first), partial(founder, None)])
             first = None
-            if 2 * self._left - before < floor:
+            if 2 * self._left - before < floor or self._agree(population):
                 break
         return population
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from kmeans_spark.errors import UsageError
 
 def z_scores(rows: AllRows, survey: Survey) -> Euclidean:
     """The geometry of weighted z-scores. A constant column becomes zeros."""
-    if not isinstance(survey.pilot.block, DenseBlock):
+    if survey.extent.sparse:
         raise UsageError(
             "standardize cannot be used on wide sparse features, which it would make dense.",
             "Scale them beforehand, as MaxAbsScaler does.",
@@ -29,7 +29,7 @@ def z_scores(rows: AllRows, survey: Survey) -> Euclidean:
     # Squared deviations are at most the squared range; three limbs below that lose nothing.
     heaviest = -extent.extremes[1, -1]
     largest = DenseBlock(((extent.high - extent.low) ** 2)[None], np.array([heaviest]))
-    top = Extent(extent.rows, Extent.of(largest).extremes).grid()
+    top = replace(Extent.of(largest), rows=extent.rows).grid()
     grid = Grid(top.exponents, top.step, max(top.limbs, extent.grid().limbs) + 2)
     deviation = np.sqrt(_mean(rows, _MomentTask(grid, mean)))
     return Euclidean(mean, np.where(deviation > 0, deviation, 1.0))

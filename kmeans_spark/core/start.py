@@ -54,7 +54,7 @@ def hooked_start(function: StartFunction, sample: Sample, k: int, seed: int) -> 
             f"The function for the starting centroids must return shape {expected}, "
             f"not {centers.shape}."
         )
-    return centers
+    return given_start(centers, points.geometry, points.block.width)
 
 
 def cold_start(

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_spark.core.arrays import NOTHING, Floats, Ints, Mask
-from kmeans_spark.core.blocks import Block
+from kmeans_spark.core.arrays import NOTHING, Floats, Ints, Mask, Packed
+from kmeans_spark.core.blocks import Block, SparseBlock
 from kmeans_spark.core.kernels import sums as kernels
 from kmeans_spark.core.kernels.survey import measure
 
@@ -17,30 +17,41 @@ DEPTH = 110  # bits kept below 1, or below a column's largest value if that is s
 SHARD_BYTES = 4 << 20
 
 
-@dataclass(frozen=True)
+@dataclass
 class Extent:
     """How far the values of each column reach. The weight counts as a last column."""
 
     rows: int
-    extremes: Floats  # as `measure` gives them
+    extremes: Floats  # (4, d + 1), as `measure` keeps them
+    sparse: bool
 
     @classmethod
     def of(cls, block: Block) -> Extent:
-        extremes = measure(*block.entries, *block.shape, block.kernel_weights)
-        if block.entries[1] is not None:  # a sparse block's zeros are not stored
-            np.minimum(extremes[:2, :-1], 0, out=extremes[:2, :-1])
-        return cls(len(block), extremes)
+        extent = cls(0, np.full((4, block.width + 1), np.inf), isinstance(block, SparseBlock))
+        extent.add(block)
+        return extent
+
+    def add(self, block: Block) -> None:
+        measure(*block.entries, *block.shape, block.kernel_weights, self.extremes)
+        self.rows += len(block)
 
     def merge(self, other: Extent) -> Extent:
-        return Extent(self.rows + other.rows, np.minimum(self.extremes, other.extremes))
+        return Extent(
+            self.rows + other.rows, np.minimum(self.extremes, other.extremes), self.sparse
+        )
+
+    @property
+    def stored(self) -> Mask:
+        """The columns in which some row stores a value."""
+        return np.isfinite(self.extremes[0, :-1])
 
     @property
     def low(self) -> Floats:
-        return self.extremes[0, :-1]
+        return self.extremes[0, :-1].clip(max=0 if self.sparse else np.inf)
 
     @property
     def high(self) -> Floats:
-        return -self.extremes[1, :-1]
+        return -self.extremes[1, :-1].clip(max=0 if self.sparse else np.inf)
 
     def grid(self) -> Grid:
         """The fewest limbs in which no sum of these rows is rounded."""
@@ -110,18 +121,15 @@ class Sums:
 
 @dataclass
 class Shard:
-    """The sums of some clusters. It travels without its zeros, which sparse data mostly is."""
+    """The sums of some clusters."""
 
     limbs: Floats
 
     def merge(self, other: Shard) -> Shard:
         return Shard(self.limbs + other.limbs)
 
-    def __getstate__(self) -> tuple[tuple[int, ...], Ints, Floats]:
-        stored = self.limbs.reshape(-1) != 0
-        return self.limbs.shape, np.packbits(stored), self.limbs.take(np.flatnonzero(stored))
+    def __getstate__(self) -> Packed:
+        return Packed(self.limbs)
 
-    def __setstate__(self, state: tuple[tuple[int, ...], Any, Floats]) -> None:
-        shape, stored, values = state
-        self.limbs = np.zeros(shape)
-        self.limbs.reshape(-1)[np.flatnonzero(np.unpackbits(stored).view(np.bool_))] = values
+    def __setstate__(self, limbs: Floats) -> None:
+        self.limbs = limbs

@@ -74,7 +74,7 @@ class _SurveyTask:
             if extent is None:
                 extent, pilot = Extent.of(block), Picker(self._pilot_rows(block))
             else:
-                extent = extent.merge(Extent.of(block))
+                extent.add(block)
             values, indptr, _ = block.entries
             nbytes += values.nbytes if indptr is None else values.nbytes + 4 * len(values)
             keys = row_keys(block)

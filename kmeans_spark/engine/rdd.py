@@ -1,9 +1,11 @@
 """Passes on classic Spark: broadcast the task, run it on cached blocks, `reduceByKey`."""
 
+import gc
 import pickle
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from math import isqrt
 from typing import Any, TypeVar
 
@@ -40,6 +42,7 @@ class RddDataset:
             # PySpark reuses no worker that has left its input unread.
             for _ in blocks:
                 pass
+            _spare_the_collector()
 
         try:
             reducers = min(groups, context.defaultParallelism)
@@ -77,6 +80,13 @@ def described(context: SparkContext, text: str) -> Iterator[None]:
         yield
     finally:
         context.setJobDescription(theirs)  # type: ignore[arg-type]  # None clears it
+
+
+@cache
+def _spare_the_collector() -> None:
+    """A worker collects garbage after every task, and would walk all of numba's objects."""
+    gc.collect()
+    gc.freeze()
 
 
 def _merge(a: Any, b: Any) -> Any:

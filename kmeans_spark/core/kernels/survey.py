@@ -71,9 +71,9 @@ def measure(
     count: int,
     width: int,
     weights: Floats,
-) -> Floats:
-    """Four minima for each column and the weight: of x, -x, -|wx| and the lowest set bit of wx."""
-    extremes = np.full((4, width + 1), np.inf)
+    extremes: Floats,
+) -> None:
+    """Lower four minima of each column and the weight: x, -x, -|wx|, and the last set bit of wx."""
     for row in range(count):
         start, length = _span(indptr, row, width)
         weight = weights[row] if len(weights) else 1.0
@@ -83,4 +83,3 @@ def measure(
             _widen(extremes, column, np.float64(values[at]), values[at] * weight)
         if len(weights) or not row:
             _widen(extremes, width, weight, weight)
-    return extremes

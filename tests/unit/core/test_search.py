@@ -107,6 +107,18 @@ def test_sparse_rows_cluster_as_dense_ones_do():
     assert sparse.scores.silhouette == pytest.approx(dense.scores.silhouette)
 
 
+def test_unused_sparse_columns_come_back_and_a_start_may_use_them():
+    points = np.zeros((60, 500))
+    points[:, [3, 200, 499]] = blobs(60, 3, 3)
+    start = points[:3].copy()
+    start[0, 7] = 25
+    for hooks in ({}, {"start": start}):
+        dense = cluster(points, 3, hooks=hooks, max_iter=1, refine="off")
+        sparse = cluster(points, 3, hooks=hooks, max_iter=1, refine="off", kind=sparse_block)
+        assert np.array_equal(dense.model.centroids, sparse.model.centroids)
+        assert sparse.sample.width == 500
+
+
 @seeded
 @given(seed=st.integers(0, 999), k=st.integers(1, 11))
 def test_merging_takes_the_cheapest_pair_each_time(seed, k):
