@@ -13,6 +13,7 @@ from pyspark import RDD
 from pyspark.sql import SparkSession
 from pyspark.sql.types import StructField, StructType
 
+from kmeans_spark.core.blocks import Block
 from kmeans_spark.core.dataset import Dataset
 from kmeans_spark.core.geometry import Geometry
 from kmeans_spark.core.model import Model
@@ -99,16 +100,14 @@ class Table:
     def load(self) -> Iterator[Loaded]:
         """Checks every row and caches the good ones, in one pass."""
         reading = Pass.over(*self._read(self.selection, Form.NONE), blocks_of)
-        # Compressed files cannot always be split, and may give too few partitions.
-        usual = max(self.source.plan.partitions, reading.output.getNumPartitions())
-        wanted = self.reading.partitions or usual
-        blocks = persist(repartitioned(reading.output, wanted))
+        blocks = persist(reading.output)
         try:
             with self._job("read the input"):
                 _compute(blocks)
             ledger = reading.ledger()
             judge(ledger, self.source, self.selection, self.reading)
             _warn_of_rejected(ledger)
+            blocks = self._spread(blocks, ledger)
             yield Loaded(RddDataset(blocks), ledger.rows, ledger.rejected, self.features)
         finally:
             blocks.unpersist()
@@ -147,6 +146,18 @@ class Table:
                 f"The input already has a column named {listed(clashes)}, as assignments/ would.",
                 "Pass --prefix, such as --prefix km_, or leave the column out with --keep.",
             )
+
+    def _spread(self, blocks: RDD[Block], ledger: Ledger) -> RDD[Block]:
+        """A gzip file or a Parquet row group cannot be split, and would keep one core busy."""
+        filled = len({span.partition for span in ledger.spans if span.rows})
+        wanted = self.source.plan.partitions
+        if 2 * filled > wanted and self.reading.partitions in (None, blocks.getNumPartitions()):
+            return blocks
+        spread = persist(repartitioned(blocks, filled, wanted))
+        with self._job("repartition the rows"):
+            _compute(spread)
+        blocks.unpersist()
+        return spread
 
     def _write(self, labeller: assignments.Labeller, folder: str) -> Ledger:
         form = Form.TYPED if self._format == "parquet" else Form.TEXT

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyspark import RDD
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
-from pyspark.sql.types import DataType, DoubleType, StringType
+from pyspark.sql.types import BinaryType, DataType, DoubleType, StringType
 
 from kmeans_spark.errors import DataError
 from kmeans_spark.io.reader.decoding import MAX_LINE, line_too_long, splits_by_line
@@ -86,11 +86,13 @@ class Delimited:
     def _pieces(self) -> RDD[Piece]:
         if self.held:
             return held_pieces(self.spark, self.held)
-        cap = {"mapreduce.input.linerecordreader.line.maxlength": str(_SKIPPED_LINE)}
-        lines = self.plan.read(self.spark, "text", **({} if self.compressed else cap))
+        # The bytes of a compressed file cannot be audited, so there no line may be skipped.
+        longest = 2**31 - 1 if self.compressed else _SKIPPED_LINE
+        cap = {"mapreduce.input.linerecordreader.line.maxlength": str(longest)}
+        lines = self.plan.read(self.plan.session(self.spark), "text", **cap)
         # As strings, bytes that are not UTF-8 would reach Arrow unchecked.
         return self.plan.pieces(
-            lines.select(sql.col("value").cast("binary")), self.survey.line_bytes
+            lines.select(sql.col("value").cast(BinaryType())), self.survey.line_bytes
         )
 
 

@@ -9,7 +9,7 @@ from kmeans_spark.errors import DataError
 from kmeans_spark.io.reader.kinds import Column
 
 MIN_ROWS = 30  # in fewer, integers are distinct by chance
-_VARIANCE_SHARE = 0.99
+_DOMINANCE = 100  # times the variance of the other features
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _LAST_WORDS = {"id", "key", "uuid", "guid", "pk", "fk", "idx", "identifier"}
@@ -38,16 +38,13 @@ def refuse_identifiers(features: Sequence[tuple[int, Column]]) -> None:
     if len(features) == 1:
         return
     total = sum(column.variance for _, column in features)
+    # Two identifiers share the variance between them, so each is held against the other columns.
+    ordinary = sum(column.variance for _, column in features if not _is_distinct(column))
     for position, column in features:
-        values = column.integers
-        if values is None or len(values) < MIN_ROWS:
-            continue
-        is_distinct = len(np.unique(values)) == len(values)
-        if np.mean(np.diff(values) == 1) > 0.9 or (
-            is_distinct and np.ptp(values) < 2 * len(values)
-        ):
+        rest = ordinary or total - column.variance
+        if _counts_rows(column):
             sign = "counts the rows"
-        elif is_distinct and column.variance > _VARIANCE_SHARE * total:
+        elif _is_distinct(column) and column.variance > _DOMINANCE * rest:
             sign = "holds distinct integers with nearly all the variance"
         else:
             continue
@@ -55,3 +52,17 @@ def refuse_identifiers(features: Sequence[tuple[int, Column]]) -> None:
             f"Column {position + 1} ({column.name}) {sign}, so it may be an identifier.",
             f"Leave it out with --exclude {position + 1}, or name the features with --columns.",
         )
+
+
+def _is_distinct(column: Column) -> bool:
+    values = column.integers
+    return values is not None and MIN_ROWS <= len(values) == len(np.unique(values))
+
+
+def _counts_rows(column: Column) -> bool:
+    """In even steps, or in any order with few gaps."""
+    if (values := column.integers) is None or len(values) < MIN_ROWS:
+        return False
+    steps = np.diff(values)
+    is_even = np.median(steps) != 0 and np.mean(steps == np.median(steps)) > 0.9
+    return bool(is_even or (_is_distinct(column) and np.ptp(values) < 2 * len(values)))

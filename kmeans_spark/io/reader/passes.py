@@ -50,17 +50,17 @@ def blocks_of(parsed: Parsed, ledger: Ledger) -> Iterator[Block]:
     return regroup(rows.block for _, rows in parsed)
 
 
-def repartitioned(blocks: RDD[Block], wanted: int) -> RDD[Block]:
-    have = blocks.getNumPartitions()
-    if have >= wanted:
-        return blocks if have == wanted else blocks.coalesce(wanted)
-    share = ceil(wanted / have)
+def repartitioned(blocks: RDD[Block], filled: int, wanted: int) -> RDD[Block]:
+    """Deals the blocks of `filled` partitions out to `wanted` ones."""
+    slices = ceil(wanted / filled)
 
     def deal(partition: int, own: Iterable[Block]) -> Iterator[tuple[int, Block]]:
-        for block in own:
-            for hand, rows in enumerate(np.array_split(np.arange(len(block)), share)):
-                if len(rows):
-                    yield partition * share + hand, block.take(rows)
+        cuts = (
+            block.take(rows)
+            for block in own
+            for rows in np.array_split(np.arange(len(block)), min(slices, len(block)))
+        )
+        return enumerate(cuts, start=partition * slices)
 
     dealt = blocks.mapPartitionsWithIndex(deal).partitionBy(wanted, int)
     return dealt.values().mapPartitions(regroup)

@@ -51,7 +51,7 @@ class Plan:
         # Packing is never perfect; without room to spare there would be one small partition more.
         return cls(tuple(files), partitions, split_bytes + split_bytes // 20 * gathers, gathers)
 
-    def _session(self, spark: SparkSession) -> SparkSession:
+    def session(self, spark: SparkSession) -> SparkSession:
         """A session for this plan, which leaves the caller's settings alone."""
         session = spark.newSession()
         settings = {
@@ -69,10 +69,10 @@ class Plan:
             session.conf.set(f"spark.sql.{name}", str(value))
         return session
 
-    def read(self, spark: SparkSession, form: str, **options: str) -> DataFrame:
+    def read(self, session: SparkSession, form: str, **options: str) -> DataFrame:
         paths = [re.sub(r"([*?\[\]{}\\])", r"\\\1", file.path) for file in self.files]
         # Recursive lookup turns off the search for partition columns.
-        return self._session(spark).read.load(paths, form, recursiveFileLookup="true", **options)
+        return session.read.load(paths, form, recursiveFileLookup="true", **options)
 
     def pieces(self, frame: DataFrame, row_bytes: float) -> "RDD[Piece]":
         """The rows of a frame that reads this plan's files, and has no column `file` or `split`."""
@@ -148,11 +148,13 @@ def _runs(batch: pa.RecordBatch) -> Iterator[tuple[tuple[str, int], pa.RecordBat
 
 
 def _with_whole_top(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """A split's first two batches as one, since the first may end among a file's titles."""
-    first, second = next(batches), next(batches, None)
-    if second is not None:
-        (first,) = pa.Table.from_batches([first, second]).combine_chunks().to_batches()
-    yield first
+    """With the first few as one, so that no batch ends among a file's titles."""
+    top = []
+    for batch in batches:
+        top.append(batch)
+        if sum(batch.nbytes for batch in top) >= BATCH_BYTES // 2:
+            break
+    yield from pa.Table.from_batches(top).combine_chunks().to_batches()
     yield from batches
 
 

@@ -36,6 +36,16 @@ def test_columns_keep_their_types_and_folders_give_theirs(spark, tmp_path):
     assert_df_equality(written, expected, ignore_nullable=True)
 
 
+def test_nanosecond_timestamps_from_pandas_ride_along(spark, tmp_path):
+    moment = datetime(2024, 1, 2, 3, 4, 5, 6)
+    table = table_of(
+        spark, save(tmp_path / "in", at=pa.array([moment], pa.timestamp("ns")), x=[1.5])
+    )
+    label(table, tmp_path / "out")
+    assert table.features == ("x",)
+    assert pq.read_table(tmp_path / "out/assignments")["at"].to_pylist() == [moment]
+
+
 def test_an_array_is_the_only_default_feature_and_floats_stay_floats(spark, tmp_path):
     vectors = pa.array([[1, 2], [3, 4]], pa.list_(pa.float32()))
     table = table_of(spark, save(tmp_path / "in.parquet", year=[2020, 2021], v=vectors))
@@ -79,5 +89,9 @@ def test_files_that_do_not_agree_are_refused(spark, tmp_path):
     first = save(tmp_path / "a.parquet", x=[3.0] * 9, y=[1.0] * 9)
     with pytest.raises(DataError, match="files differ"):
         table_of(spark, first, save(tmp_path / "b.parquet", x=["three"]))
+    with pytest.raises(DataError, match=r"Cannot read .*cut"):
+        table_of(spark, write(tmp_path / "cut", first.read_bytes()[:-9]))
+    with pytest.raises(DataError, match="Spark cannot read this Parquet"):
+        table_of(spark, save(tmp_path / "twice", x=[1.5], X=[2.5]))
     with pytest.raises(DataError, match=r"Cannot read .*c\.tsv"):
         table_of(spark, first, write(tmp_path / "c.tsv", "1\t2\n3\t4\n5\t6\n"))

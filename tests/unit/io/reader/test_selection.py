@@ -71,6 +71,7 @@ def test_columns_of_one_name_are_told_apart():
     "cells",
     [
         range(1, 101),
+        range(300, 0, -3),
         [*range(50), *range(50)],
         np.random.default_rng(0).permutation(100),
         np.random.default_rng(0).choice(10**9, 100, replace=False),
@@ -84,9 +85,16 @@ def test_integers_that_may_be_identifiers_need_an_option(cells):
     assert read(text, columns="1-2").features == ["c1", "c2"]
 
 
+def test_two_identifiers_do_not_hide_each_other():
+    pairs = np.random.default_rng(0).choice(10**9, (100, 2), replace=False)
+    with pytest.raises(DataError, match="nearly all the variance"):
+        read(beside_decimals(f"{a}\t{b}" for a, b in pairs))
+    assert len(read("".join(f"{a}\t{b}\n" for a, b in pairs)).features) == 2
+
+
 def test_a_few_rows_or_repeated_integers_are_measurements():
     assert len(read(beside_decimals(range(10))).features) == 2
-    assert len(read(beside_decimals([1000 * (n % 40) for n in range(100)])).features) == 2
+    assert len(read(beside_decimals([1000 * (n * n % 41) for n in range(100)])).features) == 2
 
 
 @pytest.mark.parametrize("stray", ["N/A", "", "unknown"])

@@ -1,0 +1,59 @@
+"""Input far larger than the memory allowed is refused, not held."""
+
+import gzip
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.commands import ROOT
+
+GIGABYTE = 1 << 30
+SCRIPT = """
+import resource, sys
+import psutil
+from kmeans_spark.engine.session import spark_session
+from kmeans_spark.errors import DataError
+from kmeans_spark.options import Running
+from tests.support.tables import loaded_points, table_of
+
+with spark_session(Running(master="local[2]")) as spark:
+    cap = psutil.Process().memory_info().data + (400 << 20)
+    resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
+    for path in sys.argv[1:]:
+        try:
+            print(len(loaded_points(table_of(spark, path))), "rows")
+        except DataError as error:
+            print(error.cause)
+"""
+
+
+def sparse(path, start):
+    with path.open("wb") as file:
+        file.write(start)
+        file.truncate(GIGABYTE)
+    return path
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_DATA")
+def test_huge_lines_and_binary_files_are_refused_under_a_memory_cap(tmp_path):
+    one_line = tmp_path / "one-line.gz"
+    one_line.write_bytes(gzip.compress(b"1\t" * (1 << 19)) * 1024)
+    binary = sparse(tmp_path / "binary", b"")
+    late = sparse(tmp_path / "late.tsv", b"1.5\t2\n" * 100_000)
+
+    done = subprocess.run(
+        [sys.executable, "-c", SCRIPT, one_line, binary, late],
+        cwd=ROOT,
+        env=os.environ | {"SPARK_DRIVER_MEMORY": "512m"},
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
+
+    assert done.stdout.splitlines() == [
+        f"{one_line}, line 1: a line may be at most 4 MB long, and one here is longer.",
+        f"{binary}, line 1: this is not text, since it holds NUL bytes.",
+        f"{late}: a line may be at most 4 MB long, and one here is longer.",
+    ], done.stderr
