@@ -47,7 +47,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             run.record(failure, summary)
         except Exception as error:
             unrecorded = failures.explain(error)
-            terminal.show_failure(unrecorded)
+            if str(unrecorded) != str(failure):
+                terminal.show_failure(unrecorded)
             failure = failure or unrecorded
         if summary:
             terminal.show_result(summary)
@@ -89,6 +90,8 @@ class _Run:
         write_status(None if _is_local(uri) else self._session, uri, failure, summary)
 
     def _fetch(self, uri: str, running: Running) -> bytes:
+        if self._tried_spark and self._session is None:
+            raise UsageError(f"Cannot read {uri}, as Spark did not start.")
         files = _files(self._spark(running))
         try:
             return files.read_bytes(uri, config.MAX_CONFIG_BYTES + 1)

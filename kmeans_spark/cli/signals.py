@@ -4,10 +4,12 @@ import os
 import signal
 import sys
 import threading
+import time
 from types import FrameType
 
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _WATCH_SECONDS = 0.25
+GRACE_SECONDS = 5.0
 
 
 class Stopped(KeyboardInterrupt):
@@ -15,11 +17,16 @@ class Stopped(KeyboardInterrupt):
 
 
 class StopSignals:
-    """While armed, the first signal raises `Stopped`. Later ones cannot break the clean-up."""
+    """While armed, the first signal raises `Stopped`.
+
+    Wrappers often pass a signal on twice, so later ones do not break the clean-up, until
+    `GRACE_SECONDS` have passed: then one ends the process at once, as the clean-up may hang.
+    """
 
     def __init__(self) -> None:
         self.received: str | None = None
         self._armed = True
+        self._first_at: float | None = None
         self._closed = threading.Event()
         self._earlier = {number: signal.getsignal(number) for number in _STOPS}
         self._earlier_hook = sys.unraisablehook
@@ -44,10 +51,13 @@ class StopSignals:
         self._armed = False
 
     def _stop(self, number: int, frame: FrameType | None) -> None:
+        self._first_at = self._first_at or time.monotonic()
         if self._armed:
             self.disarm()
             self.received = signal.Signals(number).name
             raise Stopped(self.received)
+        if time.monotonic() - self._first_at > GRACE_SECONDS:
+            os._exit(1)  # our own JVM ends when its standard input closes
 
     def _retry(self, lost: "sys.UnraisableHookArgs") -> None:
         """Python drops what is raised in a finalizer or a C callback; py4j and numba have many."""

@@ -63,8 +63,8 @@ def _passes(axes: Axes, trace: Sequence[Iteration], moves: Sequence[Move]) -> No
     )
     passes, sse = [at for at, _ in path], [value for _, value in path]
     _line(axes, passes, sse, "SSE of all rows", "Pass over the data")
-    if len(path) == 1:
-        axes.set_yticks(sse, [figure(sse[0], 6)])
+    if len(set(sse)) == 1 and not trials:
+        axes.set_yticks(sse[:1], [figure(sse[0], 6)])
     if trials:
         tried = [each.passes for each in trials], [each.sse for each in trials]
         axes.plot(*tried, "o", color=GREY, mfc="none", ms=4, label="a step on trial")

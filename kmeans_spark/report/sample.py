@@ -61,7 +61,7 @@ def principal_components(points: Points) -> Components:
     width = centred.shape[1]
     basis = np.random.default_rng(0).normal(size=(width, min(width, 12)))
     for _ in range(8):
-        basis = np.linalg.qr(centred.T @ (centred @ basis)).Q
+        basis = np.linalg.qr(centred.T @ (centred @ basis))[0]
     inside = centred @ basis
     variances, directions = np.linalg.eigh(inside.T @ inside)
     axes = (basis @ directions[:, :-4:-1]).T

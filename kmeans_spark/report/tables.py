@@ -90,9 +90,10 @@ def of_clusters(summary: Summary, most: int) -> Table:
 
 
 def of_drift(summary: Summary, most: int) -> Table:
+    rounding = 1e-12 * summary["mean_sq_error"] ** 0.5  # as left by converting to z-scores and back
     rows = {
         each["cluster"]: (
-            figure(each["moved"], 3),
+            figure(each["moved"] if each["moved"] > rounding else 0, 3),
             share(each["share_before"]),
             share(each["share_after"]),
             share_change(each["share_before"], each["share_after"]),

@@ -8,6 +8,7 @@ import pytest
 
 from kmeans_spark.cli import main
 from kmeans_spark.cli.flags import options_of, spellings
+from kmeans_spark.errors import KMeansError
 from scripts.example_data import as_text
 from tests.support.commands import ROOT
 
@@ -63,6 +64,22 @@ def test_a_status_file_that_cannot_be_written_does_not_hide_the_failure(tmp_path
     errors = capsys.readouterr().err
     assert "-k must be" in errors
     assert "Cannot write the status file" in errors
+
+
+def test_a_failure_of_the_status_file_itself_is_told_once(tmp_path, capsys):
+    (tmp_path / "file").touch()
+    assert run("fit in.tsv -k 3 -o out --status-file file/status.json") == 1
+    assert capsys.readouterr().err.count("Cannot write the status file") == 1
+
+
+def test_a_spark_that_cannot_start_is_tried_once(monkeypatch, capsys):
+    def refuse(running, meanwhile):
+        raise KMeansError("No Java.")
+
+    monkeypatch.setattr("kmeans_spark.engine.session.spark_session", refuse)
+    assert run("fit --config file:///job.toml") == 1
+    errors = capsys.readouterr().err
+    assert (errors.count("Starting Spark"), errors.count("error: ")) == (1, 1)
 
 
 def test_a_missing_report_extra_is_named_before_the_fit(monkeypatch, capsys):

@@ -70,6 +70,18 @@ def test_only_the_first_signal_interrupts_and_the_handlers_are_put_back():
     assert signal.getsignal(signal.SIGTERM) is before
 
 
+def test_a_signal_after_the_grace_ends_a_clean_up_that_hangs(monkeypatch):
+    exits = []
+    monkeypatch.setattr(os, "_exit", exits.append)
+    monkeypatch.setattr("kmeans_spark.cli.signals.GRACE_SECONDS", -1)
+    with StopSignals():
+        with pytest.raises(Stopped):
+            signal.raise_signal(signal.SIGINT)
+        assert exits == []
+        signal.raise_signal(signal.SIGINT)
+    assert exits == [1]
+
+
 def test_a_signal_that_lands_in_a_finalizer_is_not_lost():
     class Signalled:
         def __del__(self):

@@ -17,7 +17,7 @@ def printed(summary, capsys):
 def test_a_fit_ends_with_its_clusters(capsys):
     lines = printed(finished(TWO_PAIRS, 2, names=["x", "y"])[0], capsys)
     assert lines[0] == "Cluster Rows Share SSE x y"
-    assert lines[2:4] == ["0 2 50.0% 2.000 1 10.0", "1 2 50.0% 8.000 102 50.0"]
+    assert lines[2:4] == ["0 2 50.0% 2.000 1.0 10.0", "1 2 50.0% 8.000 102.0 50.0"]
     assert lines[5].startswith("2 clusters in 4 rows. SSE 10.0000. Converged")
     assert lines[-1] == "Written to out"
 
@@ -40,6 +40,13 @@ def test_a_warm_start_shows_drift(capsys):
     today = np.array([*TWO_PAIRS, [1, 10]]) + np.array([3, 4])
     lines = printed(finished(today, yesterday=yesterday)[0], capsys)
     assert "0 5.00 50.0% 60.0% +10.0 pt" in lines
+
+
+def test_rounding_is_not_shown_as_drift(capsys):
+    points = blobs(3, 4)
+    yesterday = finished(points, 3, standardize=True)[1]
+    lines = printed(finished(points, yesterday=yesterday, standardize=True)[0], capsys)
+    assert [line.split()[1] for line in lines if line.endswith(" pt")] == ["0"] * 3
 
 
 def test_many_clusters_and_columns_make_a_short_table(capsys):
