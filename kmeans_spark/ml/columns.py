@@ -1,13 +1,18 @@
 """A DataFrame's features as plain columns that cross Arrow quickly, after checking their types."""
 
+import re
+
 from pyspark.errors import AnalysisException
+from pyspark.ml.functions import vector_to_array
 from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import ArrayType, DataType, FloatType, NumericType
+from pyspark.sql.types import ArrayType, DataType, DoubleType, FloatType, NumericType
 
 from kmeans_spark.errors import UsageError
 from kmeans_spark.ml.convert import DENSE_ROW, Source
+
+_ELEMENT = re.compile(r"(.+)\[(\d+)\]")
 
 
 def plain_columns(frame: DataFrame, source: Source) -> dict[str, Column]:
@@ -15,6 +20,8 @@ def plain_columns(frame: DataFrame, source: Source) -> dict[str, Column]:
     finder = _Finder(frame)
     if isinstance(source.features, str):
         columns = _unpacked(source.features, *finder.find(source.features, "featuresCol"))
+    elif whole := _whole_column(source.features, frame.columns):
+        columns = _unpacked(whole, *finder.find(whole, "featuresCols"))
     else:
         numbers = [finder.number(name, "featuresCols") for name in source.features]
         columns = {"values": F.array(*numbers)}
@@ -23,19 +30,33 @@ def plain_columns(frame: DataFrame, source: Source) -> dict[str, Column]:
     return columns
 
 
+def stored_values() -> Column:
+    """How many values a Vector stores, from its plain columns."""
+    return F.size("values") / F.when(F.col("sizes") == DENSE_ROW, 1).otherwise(2)
+
+
 def quoted(name: str) -> Column:
     """The column with this very name, dots and all."""
     return F.col(f"`{name.replace('`', '``')}`")
 
 
+def _whole_column(names: tuple[str, ...], columns: list[str]) -> str | None:
+    """`x` for x[0], x[1]..., which is how the command line names the elements of a column."""
+    base = names[0].removesuffix("[0]")
+    elements = tuple(f"{base}[{at}]" for at in range(len(names)))
+    return base if names == elements and base in columns else None
+
+
 def _unpacked(name: str, column: Column, kind: DataType) -> dict[str, Column]:
     if isinstance(kind, VectorUDT):
         vector = F.unwrap_udt(column)
-        # Arrow's writer is several times slower on the nulls that a dense Vector has in these two.
+        # Sent as it is, a dense Vector's null indices make Arrow's writer several times slower,
+        # and even an empty second array costs a fifth. So indices follow the values in one array.
+        size, values = vector["size"], vector["values"]
+        packed = F.concat(values, vector["indices"].cast("array<double>"))
         return {
-            "values": vector["values"],
-            "sizes": F.coalesce(vector["size"], F.lit(DENSE_ROW)),
-            "indices": F.coalesce(vector["indices"], F.array().cast("array<int>")),
+            "values": F.when(size.isNull(), values).otherwise(packed),
+            "sizes": F.coalesce(size, F.lit(DENSE_ROW)),
         }
     if isinstance(kind, ArrayType) and isinstance(kind.elementType, NumericType):
         single = isinstance(kind.elementType, FloatType)
@@ -56,6 +77,12 @@ class _Finder:
         """The column with exactly this name, or else whatever Spark makes of the name."""
         if name in self._kinds:
             return quoted(name), self._kinds[name]
+        if (element := _ELEMENT.fullmatch(name)) and element[1] in self._kinds:
+            column, kind = self.find(element[1], param)
+            if isinstance(kind, VectorUDT):
+                return F.get(vector_to_array(column), int(element[2])), DoubleType()
+            if isinstance(kind, ArrayType):
+                return F.get(column, int(element[2])), kind.elementType
         try:
             return F.col(name), self._frame.select(name).schema[0].dataType
         except AnalysisException:

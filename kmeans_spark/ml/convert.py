@@ -8,9 +8,9 @@ from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
-from kmeans_spark.core.arrays import Floats, Ints
+from kmeans_spark.core.arrays import Floats, Ints, Mask
 from kmeans_spark.core.blocks import Block, DenseBlock, SparseBlock, regroup
 from kmeans_spark.core.geometry import WEIGHT, Fault, Geometry
 from kmeans_spark.errors import DataError, KMeansError
@@ -29,8 +29,8 @@ def stays_sparse(rows: int, width: int, stored: int) -> bool:
     return width > NARROW and 4 * stored < rows * width
 
 
-def one_row(numbers: ArrayLike, dtype: DTypeLike = np.float64) -> pa.Array:
-    row = np.asarray(numbers, dtype)
+def one_row(numbers: ArrayLike) -> pa.Array:
+    row = np.asarray(numbers, np.float64)
     if row.ndim != 1:
         raise DataError(f"A point must be one row of numbers; got shape {row.shape}.")
     return pa.ListArray.from_arrays([0, len(row)], row)
@@ -84,31 +84,28 @@ class Converter:
     sparse: bool | None = None
 
     def block(
-        self,
-        values: pa.Array,
-        sizes: pa.Array | None = None,
-        indices: pa.Array | None = None,
-        weights: pa.Array | None = None,
+        self, values: pa.Array, sizes: pa.Array | None = None, weights: pa.Array | None = None
     ) -> Block:
-        """One batch, which is not empty. Vectors bring `sizes` and `indices`; arrays do not."""
+        """One batch, which is not empty.
+
+        Vectors bring `sizes`, and in `values` a sparse one has its values and then its indices.
+        """
         if values.null_count:
             raise self.source.bad("null")
-        offsets = values.offsets.to_numpy().astype(np.int64)
-        indptr = offsets - offsets[0]
+        lengths = np.diff(values.offsets.to_numpy())
         row_sizes = np.full(len(values), DENSE_ROW) if sizes is None else sizes.to_numpy()
-        dense_rows = row_sizes == DENSE_ROW
-        width = self._width(np.where(dense_rows, np.diff(indptr), row_sizes))
-        numbers = self._numbers(values.flatten(), indptr)
+        sparse_rows = row_sizes != DENSE_ROW
+        width = self._width(np.where(sparse_rows, row_sizes, lengths))
+        numbers = self._numbers(values.flatten(), lengths)
 
-        sparse = self.sparse
-        if sparse is None:
-            sparse = stays_sparse(len(values), width, len(numbers))
         block: Block
-        if dense_rows.all() and not sparse:
-            block = DenseBlock(numbers.reshape(-1, width))
+        if self.sparse or sparse_rows.any():
+            block = self._sparse_block(numbers, lengths, sparse_rows, width)
+            best = stays_sparse(len(block), width, len(block.values))
+            if not (best if self.sparse is None else self.sparse):
+                block = DenseBlock(block.dense())
         else:
-            block = SparseBlock(indptr, self._columns(indices, indptr, row_sizes), numbers, width)
-            block = block if sparse else DenseBlock(block.dense())
+            block = DenseBlock(numbers.reshape(-1, width))
         if weights is not None:
             if weights.null_count:
                 raise self.source.bad("null", WEIGHT)
@@ -144,25 +141,27 @@ class Converter:
             raise self.source.bad("no features")
         return longest
 
-    def _numbers(self, flat: pa.Array, indptr: Ints) -> Floats:
+    def _numbers(self, flat: pa.Array, lengths: Ints) -> Floats:
         if flat.null_count:
             at = flat.is_null().index(True).as_py()
-            raise self.source.bad("null", int(at - indptr[indptr <= at][-1]))
+            raise self.source.bad("null", int(_positions(lengths)[at]))
         numbers: Floats = flat.to_numpy()
         return numbers
 
-    def _columns(self, indices: pa.Array, indptr: Ints, row_sizes: Ints) -> Ints:
-        """The column of every stored value, in dense rows as in sparse ones."""
-        lengths, sparse_rows = np.diff(indptr), row_sizes != DENSE_ROW
-        given: Ints = indices.flatten().to_numpy()
+    def _sparse_block(
+        self, numbers: Floats, lengths: Ints, sparse_rows: Mask, width: int
+    ) -> SparseBlock:
+        stored = np.where(sparse_rows, lengths // 2, lengths)
+        runs = np.column_stack([stored, lengths - stored]).ravel()
+        is_value = np.repeat(np.tile([True, False], len(lengths)), runs)
+        columns: Ints = numbers[~is_value].astype(np.int32)
         # Kernels do not check their bounds, nor Spark a Vector that it only passes on.
-        if len(given) and not 0 <= given.min() <= given.max() < row_sizes.max():
+        if len(columns) and not 0 <= columns.min() <= columns.max() < width:
             raise self.source.bad("an index lies outside its sparse Vector")
-        if sparse_rows.all():
-            return given
-        columns: Ints = np.arange(indptr[-1]) - np.repeat(indptr[:-1], lengths)
-        columns[np.repeat(sparse_rows, lengths)] = given
-        return columns
+        if not sparse_rows.all():
+            given, columns = columns, _positions(stored)
+            columns[np.repeat(sparse_rows, stored)] = given
+        return SparseBlock(np.append(0, np.cumsum(stored)), columns, numbers[is_value], width)
 
     def _explain(self, fault: Fault, block: Block) -> DataError:
         reason = fault.reason
@@ -171,3 +170,9 @@ class Converter:
             value = (row.full_weights() if fault.column == WEIGHT else row.dense()[0])[fault.column]
             reason += f" ({value:g})" if np.isfinite(value) else ""
         return self.source.bad(reason, fault.column)
+
+
+def _positions(lengths: Ints) -> Ints:
+    """The place of each element in its own row, for rows of these lengths."""
+    places: Ints = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    return places

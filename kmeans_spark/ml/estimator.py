@@ -174,7 +174,7 @@ class KMeans(Estimator[KMeansModel], KMeansParams, MLWritable, MLReadable["KMean
         self._check_outputs(dataset.columns)
         converter = Converter(self._source(), geometry_for(method.distance))
 
-        Thread(target=warm_up, daemon=True).start()
+        Thread(target=warm_up).start()  # the kernels load while Spark reads
         with frames.training_set(dataset, converter) as blocks:
             result = fit(blocks, method, start=start, distance=distance, allow_fewer=True)
         return KMeansModel._fitted(result, self, dataset)

@@ -12,7 +12,7 @@ from kmeans_spark.core.model import Model
 from kmeans_spark.engine.frames import cached_dataset_of, dataset_of, gathered
 from kmeans_spark.errors import UsageError
 from kmeans_spark.ml import passes
-from kmeans_spark.ml.columns import plain_columns
+from kmeans_spark.ml.columns import plain_columns, stored_values
 from kmeans_spark.ml.convert import Converter, stays_sparse
 
 
@@ -26,7 +26,7 @@ def training_set(frame: DataFrame, converter: Converter) -> Iterator[Dataset]:
             yield gathered(dataset, census.nbytes)
             return
     # Some batches were kept sparse and others not, so the table as a whole must decide.
-    rows, stored = plain.agg(F.count("*"), F.sum(F.size("values"))).collect()[0]
+    rows, stored = plain.agg(F.count("*"), F.sum(stored_values())).collect()[0]
     sparse = stays_sparse(rows, max(census.widths), stored)
     with training_set(frame, replace(converter, sparse=sparse)) as uniform:
         yield uniform

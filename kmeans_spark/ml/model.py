@@ -76,7 +76,7 @@ class KMeansModel(Model, KMeansParams, MLWritable, MLReadable["KMeansModel"]):
     def predict(self, value: Any) -> int:
         """The label of one Vector, array or list, found without a Spark job."""
         if isinstance(value, SparseVector):
-            row = [one_row(value.values), pa.array([value.size]), one_row(value.indices, np.int32)]
+            row = [one_row(np.append(value.values, value.indices)), pa.array([value.size])]
         else:
             row = [one_row(value.toArray() if hasattr(value, "toArray") else value)]
         block = self._converter(Source(self.getFeaturesCol())).block(*row)

@@ -18,6 +18,7 @@ from pyspark.ml.param.shared import (
 
 from kmeans_spark.core.geometry import DistanceFunction
 from kmeans_spark.errors import UsageError
+from kmeans_spark.io.reader.selection import named_like_longitude
 from kmeans_spark.ml.convert import Source
 from kmeans_spark.options import Method
 
@@ -179,9 +180,11 @@ class KMeansParams(
             return Source(self.getFeaturesCol(), weight)
         if self.isSet(self.featuresCol):
             raise UsageError("featuresCol and featuresCols are both set.", "Leave out one.")
-        if not self.getFeaturesCols():
+        if not (names := self.getFeaturesCols()):
             raise UsageError("featuresCols must name at least one column; got [].")
-        return Source(tuple(self.getFeaturesCols()), weight)
+        if self.getDistanceMeasure() == "haversine" and named_like_longitude(names[0]):
+            raise UsageError(f"featuresCols must be latitude and then longitude; got {names}.")
+        return Source(tuple(names), weight)
 
     def _check_outputs(self, taken: list[str]) -> None:
         """Refuse to replace a column. Spark matches names without regard to case."""

@@ -30,14 +30,13 @@ def labelled(
         found = model.assign(converter.block(*columns))
         return pa.StructArray.from_arrays([found.labels, found.distance], ["label", "distance"])
 
-    values, *others = plain_columns(frame, converter.source).values()
-    frame, values = _fenced(frame, values)
+    frame, features = _fenced(frame, plain_columns(frame, converter.source))
     added = []
     if distance:
-        both = _scalar_udf(label_and_distance, "label int, distance double")(values, *others)
+        both = _scalar_udf(label_and_distance, "label int, distance double")(*features)
         labels, added = both["label"], [both["distance"].alias(distance)]
     else:
-        labels = _scalar_udf(label, "int")(values, *others)
+        labels = _scalar_udf(label, "int")(*features)
     if prediction:
         # As in MLlib: never null, and marked as one of k categories for the stages that follow.
         nominal = {"ml_attr": {"type": "nominal", "num_vals": model.k}}
@@ -45,16 +44,17 @@ def labelled(
     return frame.select("*", *added).drop(_FENCE)
 
 
-def _fenced(frame: DataFrame, values: Column) -> tuple[DataFrame, Column]:
-    """The same values, behind a projection that the optimizer will not remove.
+def _fenced(frame: DataFrame, columns: dict[str, Column]) -> tuple[DataFrame, list[Column]]:
+    """The same columns, behind a projection that the optimizer will not remove.
 
     Right above a columnar scan, such as Parquet's, Spark 4.3 runs an Arrow UDF in a way that fails
     on any Vector column. A computed column that is used twice keeps the two apart and, unlike a
     nondeterministic one, still lets filters reach the scan.
     """
-    fence = F.col(_FENCE)
-    fenced = frame.select("*", F.hash(F.get(values, 0)).alias(_FENCE))
-    return fenced, F.when(fence.bitwiseXOR(fence) == 0, values)
+    values, *sizes = columns.values()
+    fenced = frame.select("*", F.hash(*sizes or [F.get(values, 0)]).alias(_FENCE))
+    always = F.col(_FENCE).bitwiseXOR(F.col(_FENCE)) == 0
+    return fenced, [F.when(always, values), *sizes]
 
 
 def _scalar_udf(function: Callable[..., pa.Array], returns: str) -> Any:

@@ -173,6 +173,7 @@ def test_a_bad_row_is_never_given_a_label(model, spark):
         ({"featuresCols": []}, "at least one column"),
         ({"featuresCols": ["id"], "featuresCol": "features"}, "both set"),
         ({"weightCol": "features"}, "weightCol 'features' must be numeric"),
+        ({"featuresCols": ["lon", "lat"], "distanceMeasure": "haversine"}, "latitude and then"),
         ({"distanceCol": "Prediction"}, "Column Prediction already exists"),
         ({"distanceMeasure": "cosine", "standardize": True}, "standardize works with"),
         ({"distanceMeasure": "cosine", "distanceFunction": max}, "both set"),

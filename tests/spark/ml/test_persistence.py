@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from chispa import assert_df_equality
 from pyspark.ml import clustering
+from pyspark.ml.functions import vector_to_array
 
 from kmeans_spark import KMeans, KMeansModel
 from kmeans_spark.core.geometry import Cosine, Custom, Euclidean, Haversine
@@ -59,6 +60,14 @@ def test_the_output_of_the_command_line_is_a_model(spark, points, tsv, tmp_path)
     assert (model.getK(), model.getStandardize(), model.getFeaturesCols()) == (3, True, ["x", "y"])
     assert column(model.transform(table.toDF("id", "y", "x")), "prediction") == labels
     assert column(model.transform(points), "prediction") == labels
+
+
+@pytest.mark.parametrize("names", [("v[0]", "v[1]"), ("v[0]", "a[1]")])
+def test_elements_that_the_command_line_named_are_found(points, names):
+    model = KMeansModel(SavedModel(Model(CENTERS, Euclidean()), names, named=True))
+    table = points.select("id", points.features.alias("v"), vector_to_array("features").alias("a"))
+
+    assert column(model.transform(table), "prediction") == LABELS
 
 
 def test_the_command_line_predicts_with_a_saved_model(spark, model, tsv, tmp_path):

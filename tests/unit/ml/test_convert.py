@@ -20,12 +20,11 @@ def lists(rows, kind=np.float64):
 
 
 def vectors(points, sparse_rows):
-    """The three columns in which Spark sends these points as dense and sparse Vectors."""
+    """The two columns in which Spark sends these points as dense and sparse Vectors."""
     rows = list(zip(points, sparse_rows, strict=True))
     return (
-        lists([row[row != 0] if sparse else row for row, sparse in rows]),
+        lists([np.append(row[row != 0], row.nonzero()) if sparse else row for row, sparse in rows]),
         pa.array([len(row) if sparse else DENSE_ROW for row, sparse in rows], pa.int32()),
-        lists([np.flatnonzero(row).tolist() if sparse else [] for row, sparse in rows], np.int32),
     )
 
 
@@ -105,7 +104,7 @@ def test_plain_columns_are_named_one_by_one(geometry, row, message):
 @pytest.mark.parametrize("index", [-1, 500])
 def test_an_index_outside_its_vector_never_reaches_a_kernel(index):
     with pytest.raises(DataError, match="index lies outside"):
-        CONVERTER.block(lists([[1]]), pa.array([500]), lists([[index]], np.int32))
+        CONVERTER.block(lists([[1, index]]), pa.array([500]))
 
 
 def test_a_model_refuses_rows_of_another_length():
