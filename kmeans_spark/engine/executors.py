@@ -12,6 +12,7 @@ from kmeans_spark.errors import KMeansError
 
 REQUIRED = ("kmeans_spark", "numba", "numpy", "pandas", "pyarrow", "scipy")
 
+_PYTHON_FAILURE = re.compile(r"(Cannot run program|Python in worker has|No module named).*")
 _CURE = (
     "Ship the environment that scripts/package builds: give spark-submit "
     "`--archives kmeans-spark.tar.gz#environment` and "
@@ -39,16 +40,16 @@ def check_executors(context: SparkContext, required: tuple[str, ...] = REQUIRED)
         with described(context, "Check the executors' Python"):
             found = context.parallelize([0], 1).mapPartitions(faults).collect()
     except Py4JJavaError as error:
-        if not (reason := python_failure(error.java_exception.toString())):
-            raise
-        raise KMeansError(f"The executors cannot run Python: {reason}", _CURE) from error
+        raise explain_failure(error.java_exception.toString()) from error
     if found:
         raise KMeansError(found[0], _CURE)
 
 
-def python_failure(trace: str) -> str | None:
-    """The line of a failed job's trace that says why its Python did not start, if one does."""
-    found = re.search(
-        r"(Cannot run program|Python in worker has different|No module named).*", trace
+def explain_failure(trace: str) -> KMeansError:
+    """Why the first job failed, from its stack trace."""
+    if found := _PYTHON_FAILURE.search(trace):
+        return KMeansError(f"The executors cannot run Python: {found[0]}", _CURE)
+    return KMeansError(
+        f"Spark could not run a first task: {trace.splitlines()[0]}",
+        "Check the master, and the executors' logs.",
     )
-    return found[0] if found else None

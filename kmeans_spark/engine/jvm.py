@@ -1,6 +1,7 @@
 """The life of the driver's JVM. `start` runs in a thread, and `stop` may come at any moment."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -21,6 +22,7 @@ _JAVA_CURE = (
     "Install Java 17 (for one, `apt install openjdk-17-jre-headless` or "
     "`conda install -c conda-forge openjdk=17`), or point JAVA_HOME at it."
 )
+_CHATTER = re.compile(r"\s|WARNING|Using Spark|.* (WARN|INFO) |.* VM warning")
 _PATIENCE = 20  # seconds that the JVM has for its shutdown hooks
 
 
@@ -110,10 +112,12 @@ def _require_java() -> None:
 def _launch(conf: SparkConf) -> Any:
     # A failure reaches us as an exception, so the JVM's own output matters only if it never starts.
     with tempfile.TemporaryFile() as output:
+        streams = {"stdout": output, "stderr": output}
         try:
-            return launch_gateway(conf, {"stdout": output, "stderr": output})
+            return launch_gateway(conf, streams)  # type: ignore[no-untyped-call]
         except PySparkException as error:
             output.seek(0)
             lines = output.read().decode(errors="replace").splitlines()
-            said = "\n".join([line for line in lines if not line.startswith(("\t", "WARNING"))][:4])
-            raise KMeansError(f"Spark's JVM did not start:\n{said}", _JAVA_CURE) from error
+            said = "\n".join([line for line in lines if not _CHATTER.match(line)][:4])
+            cure = f"If Java is at fault, rather than Spark's configuration: {_JAVA_CURE}"
+            raise KMeansError(f"Spark's JVM did not start:\n{said}", cure) from error

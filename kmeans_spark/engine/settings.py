@@ -1,11 +1,17 @@
 """How Spark is set up when nobody else has done it."""
 
 import os
+import re
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from kmeans_spark.errors import UsageError
+
+_MASTER = re.compile(
+    r"local(\[([1-9]\d*|\*)(, *\d+)?\])?|local-cluster\[.+\]|yarn|(spark|k8s|mesos)://.+"
+)
 _MB = 1 << 20
 _PYTHON_MB = 400  # the driver, or one worker, with the libraries and kernels loaded
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -27,6 +33,11 @@ class Settings:
 
 
 def settings_for(master: str) -> Settings:
+    if not _MASTER.fullmatch(master):
+        raise UsageError(
+            f"--master must be a Spark master URL; got {master!r}.",
+            "Give local[N], spark://HOST:PORT or yarn, or leave it out to use all local cores.",
+        )
     properties = {
         "spark.master": master,
         "spark.app.name": "kmeans-spark",
@@ -44,6 +55,9 @@ def settings_for(master: str) -> Settings:
         "SPARK_LOCAL_IP": "127.0.0.1",
         "SPARK_LOCAL_HOSTNAME": "localhost",
     }
+    if not {"", str(Path.cwd())} & set(sys.path):
+        # Workers start by `python -m`, and would import a random.py that lies beside the data.
+        environment["PYTHONSAFEPATH"] = "1"
     if not master.startswith("local-cluster"):
         properties |= _one_jvm()
     return Settings(properties, environment)

@@ -116,7 +116,8 @@ def _numbers(cells: Sequence[str], width: int, place: str) -> Floats:
     if len(cells) != width:
         raise DataError(f"{place}: {len(cells)} columns, where the first line has {width}.", _CURE)
     values = np.array([_number(cell) for cell in cells], np.float64)
-    for column in np.flatnonzero(~(np.abs(values) <= MAX_VALUE)):
+    if not (usable := np.abs(values) <= MAX_VALUE).all():
+        column = int(usable.argmin())
         raise DataError(
             f"{place}, column {column + 1}: {cells[column][:40]!r} is not a usable number.", _CURE
         )

@@ -1,5 +1,6 @@
 """Files on any file system that Hadoop knows, reached from the driver without a Spark job."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -150,6 +151,11 @@ class Files:
 
 def is_local(qualified: str) -> bool:
     return qualified.startswith("file:")
+
+
+def literal(path: str) -> str:
+    """`path` for Spark's readers, which take every path for a glob."""
+    return re.sub(r"([*?\[\]{}\\])", r"\\\1", path)
 
 
 def _entry(status: Any) -> Entry:

@@ -1,6 +1,5 @@
 """Small folders of part files, as Spark writes them, with or without a JVM on the driver."""
 
-import re
 from typing import Any, Protocol
 
 import pyarrow as pa
@@ -9,7 +8,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import SparkSession
 
 from kmeans_spark.engine.connect import is_connect
-from kmeans_spark.io.fs import Files
+from kmeans_spark.io.fs import Files, literal
 
 
 class Parts(Protocol):
@@ -62,20 +61,20 @@ class _ThroughJobs:
 
     def exists(self, folder: str) -> bool:
         try:
-            return bool(self._spark.read.format("binaryFile").load(_literal(folder)).schema)
+            return bool(self._spark.read.format("binaryFile").load(literal(folder)).schema)
         except AnalysisException:
             return False
 
     def read_text(self, folder: str) -> bytes | None:
         try:
-            rows = self._spark.read.text(_literal(folder)).collect()
+            rows = self._spark.read.text(literal(folder)).collect()
         except AnalysisException:
             return None
         return "\n".join(row.value for row in rows).encode() or None
 
     def read_table(self, folder: str) -> pa.Table | None:
         try:
-            return self._spark.read.parquet(_literal(folder)).toArrow()
+            return self._spark.read.parquet(literal(folder)).toArrow()
         except AnalysisException:
             return None
 
@@ -84,7 +83,3 @@ class _ThroughJobs:
 
     def write_table(self, folder: str, table: pa.Table) -> None:
         self._spark.createDataFrame(table).coalesce(1).write.parquet(folder)
-
-
-def _literal(path: str) -> str:
-    return re.sub(r"([*?\[\]{}\\])", r"\\\1", path)

@@ -3,10 +3,10 @@ import tempfile
 
 import pytest
 
-from kmeans_spark.engine.executors import python_failure
+from kmeans_spark.engine.executors import explain_failure
 from kmeans_spark.engine.jvm import OwnJvm
 from kmeans_spark.engine.settings import heap_megabytes, settings_for
-from kmeans_spark.errors import KMeansError
+from kmeans_spark.errors import KMeansError, UsageError
 
 SOCKETS = "spark.python.unix.domain.socket.enabled"
 
@@ -59,5 +59,22 @@ def test_missing_java_is_named_with_its_cure(monkeypatch, tmp_path):
 
 def test_only_a_python_that_did_not_start_is_blamed_on_shipping():
     trace = 'Lost task 0.3: java.io.IOException: Cannot run program "./env/python": error=2\n\tat x'
-    assert python_failure(trace) == 'Cannot run program "./env/python": error=2'
-    assert python_failure("Master removed our application: FAILED") is None
+    assert explain_failure(trace).cause.endswith('Cannot run program "./env/python": error=2')
+    assert "--archives" in explain_failure(trace).cure
+    other = explain_failure("Master removed our application\n\tat x")
+    assert other.cause.endswith("Master removed our application")
+    assert "--archives" not in other.cure
+
+
+@pytest.mark.parametrize("master", ["nonsense", "local[0]", "local[two]", "host:7077"])
+def test_a_master_that_spark_would_not_take_is_a_usage_error(master):
+    with pytest.raises(UsageError, match="--master must be"):
+        settings_for(master)
+
+
+def test_workers_import_from_the_working_directory_only_if_the_driver_does(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", ["/elsewhere"])
+    assert settings_for("local").environment["PYTHONSAFEPATH"]
+    sys.path.append(str(tmp_path))
+    assert "PYTHONSAFEPATH" not in settings_for("local").environment
