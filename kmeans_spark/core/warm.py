@@ -1,18 +1,25 @@
 """Loads the compiled kernels ahead of their first use."""
 
+import logging
+
 import numpy as np
 
 from kmeans_spark.core.blocks import DenseBlock
 from kmeans_spark.core.geometry import Euclidean
+from kmeans_spark.core.kernels.compiler import cache_folder
 from kmeans_spark.core.kernels.survey import uniforms
 from kmeans_spark.core.moves import merge, shift_points
 from kmeans_spark.core.picking import row_keys
 from kmeans_spark.core.points import Points
 from kmeans_spark.core.totals import Totals
 
+log = logging.getLogger(__name__)
+
 
 def warm_up() -> None:
     """Run each kernel for dense float64 points once, so that it compiles or loads now."""
+    if (folder := cache_folder()) and not any(folder.rglob("*.nbi")):
+        log.info("Compiling the kernels for this machine, which later runs need not do")
     points = Points(DenseBlock(np.arange(8.0).reshape(4, 2)), Euclidean())
     uniforms(row_keys(points.block), np.uint64(0))
     solution = points.converge(merge(points, points.at(np.arange(3)), 2))

@@ -86,10 +86,10 @@ class Method(Checked):
                 f"--init {self.init} and --init-if-exists both name a starting point.",
                 f"Leave out one, or give --init one of {', '.join(STARTS)}.",
             )
-        if self.init not in STARTS and self.k and len(self.k) > 1:
+        if self.init != "auto" and self.k and len(self.k) > 1:
             raise UsageError(
-                f"--init {self.init} is a path, which fixes k, but -k is a range.",
-                f"Leave out -k, or give --init one of {', '.join(STARTS)}.",
+                f"A range of k makes its own starting centroids; got --init {self.init}.",
+                "Leave out --init, or give a single k.",
             )
 
 

@@ -71,7 +71,8 @@ def test_a_warm_start_needs_no_k():
         (f"{FIT} --delimiter ::", "one ASCII character"),
         (f"{FIT} --distance cosine --standardize", "euclidean distance only"),
         (f"{FIT} --init a --init-if-exists b", "both name a starting point"),
-        (f"{FIT} --init a -k 2..5", "-k is a range"),
+        (f"{FIT} --init a -k 2..5", "makes its own starting centroids"),
+        (f"{FIT} --init random -k 2..5", "got --init random"),
         (f"{FIT} --config absent.toml", "Cannot read the config file absent.toml"),
     ],
 )
