@@ -65,23 +65,23 @@ uv() {
     "$home/bin/uv" --quiet "$@"
 }
 
+stamp() { echo "$2" >"$VENV/$1.stamp"; }
+is_stamped() { [[ $(cat "$VENV/$1.stamp" 2>/dev/null) == "$2" ]]; }
+
 # use_python [GROUP...]: puts the project, with these dependency groups, first on PATH.
 use_python() {
-  local wanted group missing=()
-  wanted="$ROOT ${PYTHON:-} $(cat "$PINS" "$ROOT/pyproject.toml" | cksum)"
-  if [[ ! -x $VENV/bin/python || $(cat "$VENV/built-from" 2>/dev/null) != "$wanted" ]]; then
-    say "Building ${VENV#"$ROOT/"} from ${PINS#"$ROOT/"}. This happens once."
+  local home="$ROOT ${PYTHON:-}" sum part stale="" groups=()
+  if [[ ! -x $VENV/bin/python ]] || ! is_stamped home "$home"; then
     uv venv --clear "$VENV"
-    install_pinned --editable "${ROOT}[report]"
-    echo "$wanted" >"$VENV/built-from"
+    stamp home "$home"
   fi
-  for group in "$@"; do
-    [[ -e $VENV/has-$group ]] || missing+=(--group "$ROOT/pyproject.toml:$group")
-  done
-  if ((${#missing[@]})); then
-    say "Adding to ${VENV#"$ROOT/"}: $*."
-    install_pinned "${missing[@]}"
-    for group in "$@"; do touch "$VENV/has-$group"; done
+  sum=$(cat "$PINS" "$ROOT/pyproject.toml" | cksum)
+  for part in project "$@"; do is_stamped "$part" "$sum" || stale=yes; done
+  if [[ $stale ]]; then
+    say "Installing the packages of ${PINS#"$ROOT/"} in ${VENV#"$ROOT/"}. This happens once."
+    for part in "$@"; do groups+=(--group "$ROOT/pyproject.toml:$part"); done
+    install_pinned --editable "${ROOT}[report]" ${groups[@]+"${groups[@]}"}
+    for part in project "$@"; do stamp "$part" "$sum"; done
   fi
   export PATH=$VENV/bin:$PATH
   # Another Spark's jars do not work with the pinned PySpark.
