@@ -1,6 +1,5 @@
 """The fit command: read, find the clusters, write, publish."""
 
-import logging
 from collections.abc import Callable
 from contextlib import ExitStack
 
@@ -20,8 +19,6 @@ from kmeans_spark.workflows.job import Job
 from kmeans_spark.workflows.start import find_start
 from kmeans_spark.workflows.summary import Summary, of_fit
 
-log = logging.getLogger(__name__)
-
 Render = Callable[[Summary, Fit, Labelled], str]
 
 
@@ -36,6 +33,7 @@ def fit(spark: SparkSession, options: Options, render: Render | None = None) -> 
     if summary := job.finished(fingerprint):
         return summary
 
+    method = start.applied_to(method) if start else method
     progress = job.fingerprint(start.checksum if start else None, kmeans_spark.__version__)
     checkpoint = checkpointed(job.files, f"{job.output.work}/checkpoint-{progress[:32]}")
     with job.attempt() as folder, checkpoint as journal:
@@ -43,34 +41,29 @@ def fit(spark: SparkSession, options: Options, render: Render | None = None) -> 
             with job.stage("read", f"Reading {job.input_name}"):
                 geometry = geometry_for(method.distance)
                 table = open_table(spark, job.inputs, options.reading, writing, geometry)
-                clusters_header(table.features, writing.prefix)  # refuses a clash before the work
+                header = clusters_header(table.features, writing.prefix)
+                centers = start.centers_for(table.features, table.named) if start else None
                 loaded = cache.enter_context(table.load())
-                centers = start.centers_for(loaded.features, table.named) if start else None
 
             with job.stage("fit", f"Clustering {loaded.rows:,} rows"):
-                if start:
-                    method = start.applied_to(method)
                 found = find_clusters(loaded.dataset, method, start=centers, journal=journal)
                 journal.flush()
 
         with job.stage("write", f"Writing {options.out}"):
             training = Training(found.sizes, found.weights, found.cluster_sse)
             saved = SavedModel(
-                found.model, loaded.features, table.named, training, input_width=table.width
+                found.model, table.features, table.named, training, input_width=table.width
             )
             save_model(spark, saved, f"{folder}/model")
-            header = clusters_header(saved.names, writing.prefix)
-            job.files.write_bytes(f"{folder}/centroids.tsv", centroids_tsv(found.model.centers))
-            job.files.write_bytes(
-                f"{folder}/clusters.tsv", clusters_tsv(found.model.centers, training, header)
-            )
-            if writing.assignments or loaded.rejected or render:
+            write, final = job.files.write_bytes, found.model.centers
+            write(f"{folder}/centroids.tsv", centroids_tsv(final))
+            write(f"{folder}/clusters.tsv", clusters_tsv(final, training, header))
+            if writing.assignments or options.reading.bad_rows == "skip" or render:
                 labelled = table.label(found.model, folder)
 
         moved = drift(centers, start.weights, found) if start and centers is not None else None
         findings = of_fit(saved, found, loaded.rejected, moved) | {"resumed": journal.resumed}
         summary = job.summarize(findings)
         if render:
-            page = render(summary, found, labelled)
-            job.files.write_bytes(f"{folder}/report.html", page.encode())
+            write(f"{folder}/report.html", render(summary, found, labelled).encode())
         return job.output.publish(summary, fingerprint)
