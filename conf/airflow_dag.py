@@ -1,15 +1,17 @@
 """Clusters each day's customers on YARN, starting from the clusters of the day before.
 
 Needs Airflow 3, apache-airflow-providers-apache-spark, and a `spark_default` connection whose
-host is `yarn`. HOME is a checkout of this project on the Airflow worker.
+host is `yarn`. Link to this file from the DAG folder; it finds the rest of the checkout.
 """
 
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
 from airflow.sdk import DAG
 
-HOME = "/opt/kmeans-spark"
+HOME = Path(__file__).resolve().parents[1]
+PROPERTIES = (HOME / "conf/spark-submit.properties").read_text().splitlines()
 
 with DAG(
     "cluster_customers",
@@ -22,7 +24,8 @@ with DAG(
         task_id="fit",
         name="kmeans-spark",
         deploy_mode="cluster",
-        properties_file=f"{HOME}/conf/spark-submit.properties",
+        # As `properties_file`, they would hide the cluster's own spark-defaults.conf.
+        conf=dict(line.split(maxsplit=1) for line in PROPERTIES if line.startswith("spark.")),
         archives="hdfs:///apps/kmeans-spark.tar.gz#environment",
         files=f"{HOME}/conf/nightly.toml",
         application=f"{HOME}/jobs/kmeans_job.py",

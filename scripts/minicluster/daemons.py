@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 import pyspark
-from settings import HOST, Ports, write_conf
+from settings import HOST, Ports, node_path, write_conf
 
 SPARK_HOME = Path(pyspark.__file__).parent
 # Spark starts a speculative task only on another host, so the two go by different names.
@@ -101,7 +101,7 @@ def _standalone_commands(folder: Path, ports: Ports) -> dict[str, list[str]]:
 
 def _launch(folder: Path, name: str, command: list[str]) -> subprocess.Popen[bytes]:
     environment = {
-        "PATH": os.pathsep.join([str(folder / "python" / "bin"), os.defpath]),
+        "PATH": node_path(folder),
         "LANG": "C.UTF-8",
         "JAVA_HOME": os.environ["JAVA_HOME"],
         "SPARK_HOME": str(SPARK_HOME),

@@ -1,5 +1,6 @@
 """The test cluster's configuration files. Every address in them is a free port on loopback."""
 
+import os
 import shlex
 import socket
 from contextlib import ExitStack
@@ -47,6 +48,11 @@ class Ports:
     @property
     def master_url(self) -> str:
         return f"spark://{HOST}:{self.master}"
+
+
+def node_path(folder: Path) -> str:
+    """The PATH of daemons, executors and containers."""
+    return os.pathsep.join([str(folder / "python" / "bin"), os.defpath])
 
 
 def write_conf(folder: Path, ports: Ports, spark_home: Path) -> None:
@@ -98,7 +104,7 @@ def _yarn(ports: Ports, folder: Path) -> dict[str, object]:
         # The limit on real memory stays on, so a job that outgrows its overhead is killed.
         "yarn.nodemanager.vmem-check-enabled": "false",
         "yarn.nodemanager.disk-health-checker.enable": "false",
-        "yarn.nodemanager.force.path": folder / "python" / "bin",
+        "yarn.nodemanager.force.path": node_path(folder),
         "yarn.nodemanager.env-whitelist": "JAVA_HOME,LANG,SPARK_LOCAL_IP,SPARK_LOCAL_HOSTNAME",
     }
 
