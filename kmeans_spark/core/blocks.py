@@ -76,8 +76,8 @@ class Block(ABC):
     def dense(self) -> Floats: ...
 
     @abstractmethod
-    def divided(self, divisors: Floats) -> Block:
-        """Each point over its own divisor, in float64."""
+    def with_values(self, values: Floats) -> Block:
+        """With these in place of the stored values that `entries` gives."""
 
     @abstractmethod
     def padded(self) -> Block:
@@ -157,8 +157,8 @@ class DenseBlock(Block):
     def dense(self) -> Floats:
         return self.points.astype(np.float64, copy=False)
 
-    def divided(self, divisors: Floats) -> DenseBlock:
-        return DenseBlock(self.points / divisors[:, None], self.weights)
+    def with_values(self, values: Floats) -> DenseBlock:
+        return DenseBlock(values.reshape(self.shape), self.weights)
 
     def padded(self) -> DenseBlock:
         return DenseBlock(np.pad(self.points, ((0, 0), (0, 1))), self.weights)
@@ -215,8 +215,8 @@ class SparseBlock(Block):
         points[self.entry_rows(), self.indices] = self.values
         return points
 
-    def divided(self, divisors: Floats) -> SparseBlock:
-        return replace(self, values=self.values / np.repeat(divisors, np.diff(self.indptr)))
+    def with_values(self, values: Floats) -> SparseBlock:
+        return replace(self, values=values)
 
     def padded(self) -> SparseBlock:
         return replace(self, columns=self.columns + 1)

@@ -70,7 +70,7 @@ class Boundary:
         ceiling = scores[order[rank]] * 0.95 * limit / counts[rank]
         return Margins(pace, limit, float(np.nextafter(ceiling, np.inf)))
 
-    def settle(self, centroids: Floats, means: Floats, sums: Sums, picker: Picker) -> Floats:
+    def follow(self, centroids: Floats, means: Floats, sums: Sums, picker: Picker) -> Floats:
         """The centroids to follow `centroids`, whose pass gave the rest. It changes `sums`."""
         picked, _ = picker.finish()
         if picked is None:

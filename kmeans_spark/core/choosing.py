@@ -32,7 +32,8 @@ def choose_k(
     around = range(max(ks.start - 1, 1), min(ks.stop + 1, len(points) + 1))
     solutions = _sweep(points, around, rng, out_of_time)
     table = tuple(score(sample, solutions[k].centroids, rows) for k in ks)
-    sharpness = {k: _sharpness({j: s.sse for j, s in solutions.items()}, k) for k in ks}
+    sse = {k: solution.sse for k, solution in solutions.items()}
+    sharpness = {k: _sharpness(sse, k) for k in ks}
     elbows = [row for row in table if sharpness[row.k] >= _least_sharpness(row.k)]
     if elbows:
         k = max(elbows, key=lambda row: sharpness[row.k]).k

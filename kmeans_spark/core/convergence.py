@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kmeans_spark.core.arrays import Floats, Ints
+from kmeans_spark.core.empty import TooFewRowsError
 from kmeans_spark.core.lloyd import Outcome, lloyd
 from kmeans_spark.core.passes import FullStep, Pass
 from kmeans_spark.core.progress import Journal, Progress
@@ -18,6 +19,8 @@ from kmeans_spark.core.results import Iteration
 from kmeans_spark.options import Method
 
 log = logging.getLogger(__name__)
+
+RENUMBERINGS = 4  # under a distance of the user's own, ties may undo the order for ever
 
 
 @dataclass(frozen=True)
@@ -54,16 +57,17 @@ class Convergence:
 
     def renumber(self, outcome: Outcome[Pass], order_of: Callable[[Floats], Ints]) -> Outcome[Pass]:
         """Put the clusters in order. Ties go to the lower id, so any tie needs another look."""
-        while True:
+        for _ in range(RENUMBERINGS):
             order = order_of(outcome.centroids)
             if np.array_equal(order, np.arange(len(order))):
-                return outcome
+                break
             centroids = outcome.centroids[order]
             if not outcome.statistics.ties:
                 return Outcome(centroids, outcome.statistics.reordered(order), outcome.stopped_by)
             if outcome.stopped_by:
                 return Outcome(centroids, self.step(centroids), outcome.stopped_by)
             outcome = self._run(centroids, "renumber", lambda _: False)
+        return outcome
 
     def limit_reached(self) -> str | None:
         if self.method.max_iter is not None and self.progress.iterations >= self.method.max_iter:
@@ -99,6 +103,8 @@ class Convergence:
             return self._record(self.step(centroids), "trial" if phase == "trial" else "lloyd")
 
         def stop(current: Pass) -> str | None:
+            if current.filled() < len(start) and self.method.max_iter != 0:
+                return None  # no limit may leave a cluster empty
             shift = math.inf if progress.last_shift is None else progress.last_shift
             reasons = {
                 "max_iter": spent,
@@ -108,7 +114,14 @@ class Convergence:
             }
             return next((reason for reason, holds in reasons.items() if holds), None)
 
-        return lloyd(step, start, stop)
+        outcome = lloyd(step, start, stop)
+        filled = outcome.statistics.filled()
+        if filled < len(start) and outcome.stopped_by in (None, "cycle"):
+            # The rows differ, but by nothing that the distance can see.
+            if geometry.metric:
+                raise TooFewRowsError(len(start), filled)
+            return Outcome(outcome.centroids, outcome.statistics, "cycle")
+        return outcome
 
     def _record(self, current: Pass, phase: str) -> Pass:
         geometry, passes = self.step.rows.geometry, self.step.rows.passes

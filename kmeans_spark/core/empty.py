@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_spark.core.arrays import Floats
-from kmeans_spark.core.blocks import Block, Targets
+from kmeans_spark.core.arrays import Floats, Ints
+from kmeans_spark.core.blocks import Block, Targets, concatenate
 from kmeans_spark.core.dataset import AllRows, Combined
 from kmeans_spark.core.geometry import Geometry
 from kmeans_spark.core.totals import Totals
@@ -29,24 +29,36 @@ def refill(rows: AllRows, centroids: Floats, means: Floats, weights: Floats) -> 
     """The means, with a point for as many empty clusters as there are clusters to give one."""
     task = _FarthestTask(rows.geometry, Targets(centroids), Targets(means))
     results = rows.run(task, "find rows for the empty clusters")
-    worst_first = np.argsort(-results["totals"].sse, kind="stable").tolist()
-    hashes = {label: results.get(("hashes", label)) for label in worst_first}
-    donors = [label for label, span in hashes.items() if span and span.value[0] != ~span.value[1]]
+    farthest, (highest, inverted_lowest) = results["farthest"], results["hashes"].value
+    sse = results["totals"].sse[farthest.labels]
+    varied = (highest != ~inverted_lowest)[farthest.labels]
+    donors = [at for at in np.argsort(-sse, kind="stable") if varied[at]]
     if not donors:
         raise TooFewRowsError(len(means), int(np.count_nonzero(weights)))
+    empty = np.flatnonzero(weights == 0)[: len(donors)]
     refilled = means.copy()
-    for empty, donor in zip(np.flatnonzero(weights == 0), donors, strict=False):
-        refilled[empty] = results["farthest", donor].point.dense()[0]
+    refilled[empty] = farthest.block.take(np.array(donors[: len(empty)])).dense()
     return refilled
 
 
 @dataclass(frozen=True)
 class _Farthest:
-    rank: tuple[float, int]  # the squared distance, then the hash to settle a tie
-    point: Block
+    """At most one point of each cluster. Hashes settle ties."""
+
+    block: Block
+    labels: Ints
+    sq_distances: Floats
+    hashes: Ints
+
+    @classmethod
+    def among(cls, block: Block, labels: Ints, sq_distances: Floats, hashes: Ints) -> _Farthest:
+        order = np.lexsort((hashes, sq_distances, labels))
+        last = order[np.append(np.diff(labels[order]) != 0, True)]
+        return cls(block.take(last), labels[last], sq_distances[last], hashes[last])
 
     def merge(self, other: _Farthest) -> _Farthest:
-        return self if self.rank >= other.rank else other
+        arrays = zip(*((p.labels, p.sq_distances, p.hashes) for p in (self, other)), strict=True)
+        return self.among(concatenate([self.block, other.block]), *map(np.concatenate, arrays))
 
 
 @dataclass(frozen=True)
@@ -56,6 +68,8 @@ class _FarthestTask:
     means: Targets
 
     def __call__(self, blocks: Iterator[Block]) -> Iterator[tuple[Hashable, Any]]:
+        k = len(self.means.centroids)
+        totals, spans = Totals.zero(k), np.zeros((2, k), np.uint64)
         for block in blocks:
             if block.weights is not None:
                 block = block.take(np.flatnonzero(block.weights))
@@ -63,16 +77,9 @@ class _FarthestTask:
                 continue
             labels = self.geometry.nearest(block, self.centroids).labels
             sq_distances, hashes = block.sq_distances(self.means, labels), block.hashes()
-            yield (
-                "totals",
-                Totals.of(labels, sq_distances, block.weights, len(self.means.centroids)),
-            )
-            order = np.argsort(labels, kind="stable")
-            present, starts = np.unique(labels[order], return_index=True)
-            for label, members in zip(present.tolist(), np.split(order, starts[1:]), strict=True):
-                span = np.array([hashes[members].max(), ~hashes[members].min()])
-                yield ("hashes", label), Combined(span, np.maximum)
-                farthest = members[sq_distances[members] == sq_distances[members].max()]
-                row = farthest[hashes[farthest].argmax()]
-                rank = float(sq_distances[row]), int(hashes[row])
-                yield ("farthest", label), _Farthest(rank, block.take(np.array([row])))
+            totals.add(labels, sq_distances, block.weights)
+            np.maximum.at(spans[0], labels, hashes)
+            np.maximum.at(spans[1], labels, ~hashes)
+            yield "farthest", _Farthest.among(block, labels, sq_distances, hashes)
+        yield "totals", totals
+        yield "hashes", Combined(spans, np.maximum)

@@ -47,6 +47,7 @@ def fit(
     """Cluster a dataset.
 
     `start` gives centers in the input's units, whose ids are kept, or a function that makes them.
+    `distance` is the user's own, and takes the place of `method.distance`.
     With `allow_fewer`, data with fewer than k distinct rows gets one cluster for each.
     """
     rows = AllRows(dataset, Custom(distance) if distance else geometry_for(method.distance))
@@ -64,7 +65,7 @@ def _fit(
     rows: AllRows, method: Method, start: Floats | StartFunction | None, journal: Journal | None
 ) -> Fit:
     clock, ks = Clock(method.time_limit), _ks(method, start, rows)
-    survey = _survey(rows, ks[-1], method)
+    survey = _survey(rows, ks, method)
     if start is not None and not callable(start):
         start = given_start(start, rows.geometry, len(survey.extent.low))
     # The user's own functions must see the user's own columns.
@@ -76,7 +77,7 @@ def _fit(
         return _cluster(rows, survey, ks, method, start, journal, clock)
     rows.dataset = narrowed
     start = None if start is None else start[:, narrowed.used].copy(order="C")
-    survey = _survey(rows, ks[-1], method)
+    survey = _survey(rows, ks, method)
     return narrowed.widened(_cluster(rows, survey, ks, method, start, journal, clock))
 
 
@@ -89,7 +90,7 @@ def _cluster(
     journal: Journal | None,
     clock: Clock,
 ) -> Fit:
-    budget = method.driver_budget * 2**20
+    budget = method.driver_bytes
     sample = draw_sample(rows, survey, ks[-1], budget, stream(method.seed, "sample"))
     if sample.complete and len(sample.points) < ks[0]:
         raise TooFewRowsError(ks[0], len(sample.points))
@@ -138,9 +139,9 @@ def _ks(method: Method, start: Floats | StartFunction | None, rows: AllRows) -> 
     return ks
 
 
-def _survey(rows: AllRows, k: int, method: Method) -> Survey:
+def _survey(rows: AllRows, ks: range, method: Method) -> Survey:
     salt = stream(method.seed, "survey").integers(1 << 63, dtype=np.uint64)
-    survey = partial(take_survey, rows, k, method.driver_budget * 2**20, salt)
+    survey = partial(take_survey, rows, ks, method.driver_bytes, salt)
     if method.standardize:
         if rows.geometry.name != "euclidean":
             raise UsageError(f"standardize cannot be used with the {rows.geometry.name} distance.")
@@ -152,7 +153,8 @@ def _sorted(centroids: Floats) -> Ints:
     """By the first coordinate, then by the second, and so on."""
     if len(np.unique(centroids[:, 0])) == len(centroids):
         return np.argsort(centroids[:, 0])
-    # As big-endian bytes, with the sign dealt with, floats sort as numbers do.
+    # np.lexsort would sort once for each column. As big-endian bytes, with the sign dealt with,
+    # floats sort as numbers do.
     bits = (centroids + 0.0).view(np.int64)
     keys = (bits ^ ((bits >> 63) | np.int64(-(2**63)))).astype(">i8")
     return np.array(sorted(range(len(keys)), key=lambda label: keys[label].tobytes()))

@@ -14,10 +14,12 @@ import numpy as np
 from kmeans_spark.core.arrays import Floats, Ints, Mask
 from kmeans_spark.core.blocks import Block, DenseBlock, Nearest, SparseBlock, Targets
 from kmeans_spark.core.kernels.moves import ward
+from kmeans_spark.core.kernels.survey import unit_rows
 from kmeans_spark.core.limits import MAX_VALUE, MAX_WEIGHT
 from kmeans_spark.errors import UsageError
 
 EARTH_RADIUS_KM = 6371.0088
+CELLS_PER_CALL = 1 << 22
 WEIGHT = -1  # the column of a fault in a row's weight
 
 DistanceFunction = Callable[[Floats, Floats], Floats]
@@ -39,6 +41,7 @@ class Geometry:
     spherical: ClassVar[bool] = False
     metric: ClassVar[bool] = True  # whether bounds, boundary sets and split/merge are valid
     sq_scale: ClassVar[float] = 1.0  # the squared error of a squared distance of 1
+    extra_columns: ClassVar[int] = 0  # how many more a point has than its row
 
     def embed(self, block: Block) -> Block:
         return block
@@ -122,7 +125,7 @@ class Cosine(Spherical):
     sq_scale = 0.5  # 1 - cos is half the squared chord
 
     def embed(self, block: Block) -> Block:
-        return block.divided(np.sqrt(block.sq_norms()))
+        return block.with_values(unit_rows(*block.entries[:2], *block.shape))
 
     def distance(self, sq_distances: Floats) -> Floats:
         return sq_distances * self.sq_scale
@@ -139,6 +142,7 @@ class Haversine(Spherical):
 
     name = "haversine"
     sq_scale = EARTH_RADIUS_KM**2
+    extra_columns = 1
 
     def embed(self, block: Block) -> Block:
         latitude, longitude = block.dense().T
@@ -180,7 +184,15 @@ class Custom(Geometry):
     function: DistanceFunction
 
     def nearest(self, block: Block, targets: Targets) -> Nearest:
-        points, centroids = block.dense().view(), targets.centroids.view()
+        # The function takes dense points and gives a matrix, so it gets a bounded share at a time.
+        calls = -(-len(block) * max(targets.centroids.shape) // CELLS_PER_CALL)
+        shares = np.array_split(np.arange(len(block)), min(calls, len(block)))
+        found = [
+            self._nearest(block.take(rows).dense(), targets.centroids.view()) for rows in shares
+        ]
+        return Nearest(*map(np.concatenate, zip(*found, strict=True)))
+
+    def _nearest(self, points: Floats, centroids: Floats) -> Nearest:
         points.flags.writeable = centroids.flags.writeable = False
         distances = np.asarray(self.function(points, centroids), np.float64)
         if distances.shape != (expected := (len(points), len(centroids))):
@@ -195,7 +207,9 @@ class Custom(Geometry):
             )
         labels: Ints = distances.argmin(axis=1).astype(np.int32)
         sq_distances = distances.min(axis=1) ** 2
-        return Nearest(labels, sq_distances, labels, sq_distances, sq_distances)
+        others = np.where(np.arange(len(centroids)) == labels[:, None], np.inf, distances)
+        sq_floors = others.min(axis=1) ** 2
+        return Nearest(labels, sq_distances, others.argmin(axis=1), sq_floors, sq_floors)
 
 
 def geometry_for(name: str) -> Geometry:
@@ -205,6 +219,11 @@ def geometry_for(name: str) -> Geometry:
 def sq_shifts(before: Floats, after: Floats) -> Floats:
     """How far each centroid moved, squared."""
     return DenseBlock(before).sq_distances(Targets(after), np.arange(len(after), dtype=np.int32))
+
+
+def mean_gain(centroids: Floats, means: Floats, weights: Floats) -> float:
+    """What the SSE falls by, at least, when the centroids move to their clusters' means."""
+    return float((weights * sq_shifts(centroids, means)).sum())
 
 
 def _unusable(values: Floats, limit: float) -> Iterator[tuple[Mask, str]]:

@@ -8,11 +8,14 @@ MAX_K = 100_000
 MAX_CELLS = 1 << 26  # k x columns: 512 MB of centroids, which the driver and every task hold
 
 
-def check_size(k: int, columns: int) -> None:
-    if k > MAX_K:
-        raise DataError(f"k may be at most {MAX_K:,}, not {k:,}.", "Choose a smaller k.")
-    if k * columns > MAX_CELLS:
-        raise DataError(
-            f"k x columns may be at most {MAX_CELLS:,}, not {k:,} x {columns:,}.",
+def excess(ks: range, columns: int) -> DataError | None:
+    """The limit that a fit would pass, if any. A range keeps the centroids of each of its k."""
+    if ks[-1] > MAX_K:
+        return DataError(f"k may be at most {MAX_K:,}, not {ks[-1]:,}.", "Choose a smaller k.")
+    if (centroids := (ks[0] + ks[-1]) * len(ks) // 2) * columns > MAX_CELLS:
+        name = "k" if len(ks) == 1 else "the sum of the range of k"
+        return DataError(
+            f"{name} x columns may be at most {MAX_CELLS:,}, not {centroids:,} x {columns:,}.",
             "Choose a smaller k or fewer columns.",
         )
+    return None

@@ -6,12 +6,14 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from kmeans_spark.core.arrays import Floats, Ints
 from kmeans_spark.core.blocks import Block, Targets
 from kmeans_spark.core.boundary import Boundary, Margins
 from kmeans_spark.core.dataset import AllRows
 from kmeans_spark.core.empty import refill
-from kmeans_spark.core.geometry import Geometry, sq_shifts
+from kmeans_spark.core.geometry import Geometry, mean_gain
 from kmeans_spark.core.picking import Picker
 from kmeans_spark.core.sums import Grid, Sums
 from kmeans_spark.core.totals import Totals
@@ -32,7 +34,7 @@ class Pass:
     def advance(self) -> Floats:
         """Let the boundary rows settle on the driver. It uses them up."""
         frozen, self.frozen = self.frozen, None
-        return self.boundary.settle(self.centroids, self.means, *frozen) if frozen else self.means
+        return self.boundary.follow(self.centroids, self.means, *frozen) if frozen else self.means
 
     def reordered(self, order: Ints) -> Pass:
         centroids, totals = self.centroids[order], self.totals.reordered(order)
@@ -41,8 +43,11 @@ class Pass:
         )
 
     def gain(self) -> float:
-        """What the SSE falls by, at least, when the centroids move to the means."""
-        return float((self.totals.weights * sq_shifts(self.centroids, self.means)).sum())
+        return mean_gain(self.centroids, self.means, self.totals.weights)
+
+    def filled(self) -> int:
+        """How many clusters have any weight."""
+        return int(np.count_nonzero(self.totals.weights))
 
 
 @dataclass(frozen=True)

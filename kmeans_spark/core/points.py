@@ -9,7 +9,7 @@ import numpy as np
 
 from kmeans_spark.core.arrays import NOTHING, Floats, Ints, sum_by
 from kmeans_spark.core.blocks import Block, DenseBlock, Nearest, Targets
-from kmeans_spark.core.geometry import Geometry, sq_shifts
+from kmeans_spark.core.geometry import Geometry, mean_gain
 from kmeans_spark.core.kernels.bounds import relabel, review
 from kmeans_spark.core.lloyd import Outcome, lloyd
 from kmeans_spark.core.sums import Extent, Sums
@@ -43,8 +43,7 @@ class Update:
         return self.means
 
     def gain(self) -> float:
-        """What the SSE falls by, at least, when the centroids move to the means."""
-        return float((self.weights * sq_shifts(self.centroids, self.means)).sum())
+        return mean_gain(self.centroids, self.means, self.weights)
 
 
 class BoundedStep:

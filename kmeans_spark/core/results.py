@@ -69,7 +69,7 @@ class Fit:
     sizes: Ints  # (k,) rows
     weights: Floats  # (k,)
     cluster_sse: Floats  # (k,)
-    converged: bool
+    converged: bool  # it may be true although a limit has cut split/merge short
     stopped_by: str | None  # "max_iter", "tol", "time_limit" or "cycle"
     iterations: int
     passes: int

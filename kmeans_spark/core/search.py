@@ -44,7 +44,7 @@ EFFORTS = {
         work=4e9, population=8, patience=2, rounds=1, trials=1, trial_passes=12, pass_price=1e-4
     ),
     "thorough": Effort(
-        work=5e10, population=24, patience=6, rounds=4, trials=8, trial_passes=200, pass_price=1e-6
+        work=5e10, population=24, patience=10, rounds=6, trials=8, trial_passes=200, pass_price=1e-6
     ),
 }
 

@@ -35,8 +35,7 @@ def given_start(centers: Floats, geometry: Geometry, width: int) -> Floats:
     block = DenseBlock(np.asarray(centers, np.float64))
     if fault := next(geometry.faults(block), None):
         raise UsageError(f"Starting centroid {fault.rows.argmax()} is unusable: {fault.reason}.")
-    if geometry.name == "haversine":
-        width -= 1
+    width -= geometry.extra_columns
     if block.width != width:
         raise UsageError(
             f"The starting centroids have {block.width} columns, but the rows have {width}."
@@ -61,7 +60,7 @@ def cold_start(
     rows: AllRows, extent: Extent, sample: Sample, ks: range, method: Method, clock: Clock
 ) -> Progress:
     points, rng, k = sample.points, seeding.stream(method.seed, "start"), ks.start
-    if len(ks) > 1:
+    if len(ks) > 1 and len(points) >= k:
         log.info("Trying each k from %d to %d", ks[0], ks[-1])
         choice, centroids = choose_k(sample, ks, extent.rows, rng, lambda: clock.past(0.25))
         progress = Progress(centroids, choice=choice)

@@ -43,7 +43,7 @@ class Extent:
     @property
     def stored(self) -> Mask:
         """The columns in which some row stores a value."""
-        return np.isfinite(self.extremes[0, :-1])
+        return np.isfinite(self.extremes[2, :-1])
 
     @property
     def low(self) -> Floats:

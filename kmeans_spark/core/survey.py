@@ -12,7 +12,7 @@ from kmeans_spark.core.arrays import Floats, Ints
 from kmeans_spark.core.blocks import Block, DenseBlock
 from kmeans_spark.core.dataset import AllRows, Combined
 from kmeans_spark.core.kernels.survey import uniforms
-from kmeans_spark.core.limits import check_size
+from kmeans_spark.core.limits import excess
 from kmeans_spark.core.picking import ROW_OVERHEAD, Picked, Picker, row_keys
 from kmeans_spark.core.sums import Extent
 from kmeans_spark.errors import DataError
@@ -34,7 +34,7 @@ class Survey:
 class Repeats:
     """A count-min sketch of the rows, less the level that rows without copies give it."""
 
-    excess: Floats  # (2, 2^SKETCH_BITS)
+    surplus: Floats  # (2, 2^SKETCH_BITS)
 
     @classmethod
     def of(cls, counts: Ints) -> Repeats:
@@ -44,16 +44,19 @@ class Repeats:
     def copies(self, keys: Ints) -> Floats:
         """About how often each row occurs."""
         first, second = _buckets(keys)
-        copies: Floats = np.minimum(self.excess[0][first], self.excess[1][second])
+        copies: Floats = np.minimum(self.surplus[0][first], self.surplus[1][second])
         return copies
 
 
-def take_survey(rows: AllRows, k: int, budget_bytes: float, salt: np.uint64) -> Survey:
-    results = rows.run(_SurveyTask(k, budget_bytes, salt), "survey the rows")
+def take_survey(rows: AllRows, ks: range, budget_bytes: float, salt: np.uint64) -> Survey:
+    if error := excess(ks, 0):
+        raise error
+    results = rows.run(_SurveyTask(ks, budget_bytes, salt), "survey the rows")
     if "extent" not in results:
         raise DataError("There are no rows to cluster.")
     extent = results["extent"]
-    check_size(k, len(extent.low))
+    if error := excess(ks, len(extent.low)):
+        raise error
     pilot, cut = results["pilot"].finish()
     if pilot is None:
         raise DataError("Every row has a weight of 0.", "Give some rows a positive weight.")
@@ -63,7 +66,7 @@ def take_survey(rows: AllRows, k: int, budget_bytes: float, salt: np.uint64) -> 
 
 @dataclass(frozen=True)
 class _SurveyTask:
-    k: int
+    ks: range
     budget_bytes: float
     salt: np.uint64
 
@@ -92,9 +95,11 @@ class _SurveyTask:
 
     def _pilot_rows(self, block: Block) -> int:
         """The same in every partition, so a sparse row counts at a nominal size."""
+        if excess(self.ks, block.width):
+            return 0
         row_bytes = block.points[0].nbytes if isinstance(block, DenseBlock) else 2048
         fitting = int(self.budget_bytes / 2 / (row_bytes + ROW_OVERHEAD))
-        return max(min(PILOT_ROWS, fitting), 2 * self.k, 64)
+        return max(min(PILOT_ROWS, fitting), 2 * self.ks[-1], 64)
 
 
 def _buckets(keys: Ints) -> tuple[Ints, Ints]:

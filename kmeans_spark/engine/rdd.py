@@ -13,6 +13,7 @@ from pyspark import RDD, SparkContext, StorageLevel, cloudpickle
 
 from kmeans_spark.core.blocks import Block, regroup
 from kmeans_spark.core.dataset import Task
+from kmeans_spark.core.sums import SHARD_BYTES
 
 T = TypeVar("T")
 
@@ -32,7 +33,8 @@ class RddDataset:
     def run(self, task: Task, description: str) -> dict[Any, Any]:
         context = self.blocks.context
         # A task may hold a user's lambda, which a broadcast alone cannot pickle.
-        shared = context.broadcast(cloudpickle.dumps(task))  # type: ignore[no-untyped-call]
+        payload = cloudpickle.dumps(task)  # type: ignore[no-untyped-call]
+        shared = context.broadcast(payload)
         groups = isqrt(self.partitions) if self.partitions > FAN_IN else 1
 
         def run_task(index: int, blocks: Any) -> Iterator[tuple[tuple[Hashable, int], Any]]:
@@ -45,7 +47,8 @@ class RddDataset:
             _spare_the_collector()
 
         try:
-            reducers = min(groups, context.defaultParallelism)
+            # Sums are a few times the size of the centroids, which are most of a task.
+            reducers = min(max(groups, len(payload) // SHARD_BYTES), context.defaultParallelism)
             results = self.blocks.mapPartitionsWithIndex(run_task).reduceByKey(_merge, reducers)
             merged = results.map(lambda item: (item[0][0], item[1]))
             if groups > 1:

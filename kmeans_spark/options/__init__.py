@@ -74,6 +74,10 @@ class Method(Checked):
         "Memory for the rows that the driver holds. More means fewer passes.",
     )
 
+    @property
+    def driver_bytes(self) -> float:
+        return self.driver_budget * 2**20
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.standardize and self.distance != "euclidean":

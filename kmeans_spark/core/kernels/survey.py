@@ -1,4 +1,4 @@
-"""What one look at the values tells: their ranges, and a hash of each row."""
+"""Loops over the stored values of dense and sparse blocks alike: ranges, hashes, directions."""
 
 import numpy as np
 
@@ -43,6 +43,25 @@ def hash_rows(
 
 
 @kernel
+def unit_rows(values: Floats, indptr: Ints | None, count: int, width: int) -> Floats:
+    """Each row over its length. Dividing by its largest value first gives multiples equal bits."""
+    units = np.empty(len(values))
+    for row in range(count):
+        start, length = _span(indptr, row, width)
+        largest = sq_norm = 0.0
+        for offset in range(length):
+            largest = max(largest, abs(np.float64(values[np.uintp(start + offset)])))
+        for offset in range(length):
+            at = np.uintp(start + offset)
+            units[at] = values[at] / largest
+            sq_norm += units[at] * units[at]
+        shrink = 1 / np.sqrt(sq_norm)
+        for offset in range(length):
+            units[np.uintp(start + offset)] *= shrink
+    return units
+
+
+@kernel
 def uniforms(keys: Ints, salt: np.uint64) -> Floats:
     """A number in (0, 1] for each key, as if drawn at random with the salt as seed."""
     result = np.empty(len(keys))
@@ -52,13 +71,14 @@ def uniforms(keys: Ints, salt: np.uint64) -> Floats:
 
 
 @inlined
-def _widen(extremes: Floats, column: int, value: float, weighted: float) -> None:
-    magnitude = abs(weighted)
+def _widen(extremes: Floats, column: int, value: float, weight: float) -> None:
+    magnitude = abs(value * weight)
     bits = np.float64(magnitude).view(np.int64)
     lowest_bit = magnitude - np.int64(bits & (bits - 1)).view(np.float64) if bits else np.inf
     at = np.uintp(column)
-    extremes[0, at] = min(extremes[0, at], value)
-    extremes[1, at] = min(extremes[1, at], -value)
+    if weight:
+        extremes[0, at] = min(extremes[0, at], value)
+        extremes[1, at] = min(extremes[1, at], -value)
     extremes[2, at] = min(extremes[2, at], -magnitude)
     extremes[3, at] = min(extremes[3, at], lowest_bit)
 
@@ -80,6 +100,6 @@ def measure(
         for offset in range(length):
             at = np.uintp(start + offset)
             column = offset if indices is None else indices[at]
-            _widen(extremes, column, np.float64(values[at]), values[at] * weight)
+            _widen(extremes, column, np.float64(values[at]), weight)
         if len(weights) or not row:
-            _widen(extremes, width, weight, weight)
+            _widen(extremes, width, weight, 1.0)

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from kmeans_spark.core.blocks import DenseBlock
-from kmeans_spark.core.geometry import WEIGHT, Cosine, Euclidean, Haversine
+from kmeans_spark.core.blocks import DenseBlock, SparseBlock, Targets
+from kmeans_spark.core.geometry import CELLS_PER_CALL, WEIGHT, Cosine, Custom, Euclidean, Haversine
 from kmeans_spark.core.model import Model
-from kmeans_spark.errors import UsageError
+from kmeans_spark.errors import DataError, UsageError
 from tests.support.numerics import blobs, cluster, labels_of, sparse_block
 
 
@@ -106,3 +106,40 @@ def test_a_distance_that_makes_lloyd_cycle_ends_the_run():
 def test_a_distance_that_returns_nonsense_is_refused(function, message):
     with pytest.raises(UsageError, match=message):
         cluster(np.eye(3), 2, hooks={"distance": function})
+
+
+def test_multiples_of_a_row_are_one_direction():
+    with pytest.raises(DataError, match="k is 3, but there are only 2 distinct rows"):
+        cluster([[1.0, 1], [3, 3], [7, 7], [1, 0]], 3, distance="cosine")
+
+
+def test_a_row_without_weight_has_no_say_in_the_scale():
+    points = np.append(blobs(100, 2, 1) * [1000, 1], [[3e38, 0]], axis=0)
+    result = cluster(points, 2, weights=np.append(np.ones(100), 0), standardize=True)
+    np.testing.assert_allclose(result.model.geometry.scale, points[:100].std(axis=0))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_distance_full_of_ties_ends_the_run(seed):
+    def hamming(points, centroids):
+        return (points[:, None] != centroids.round()).sum(axis=2)
+
+    points = np.random.default_rng(seed).integers(1, 4, (40, 4)).astype(float)
+    assert cluster(points, 4, seed=seed, hooks={"distance": hamming}).passes < 100
+
+
+def test_a_cluster_that_a_distance_cannot_fill_is_not_called_converged():
+    def first_column(points, centroids):
+        return manhattan(points[:, :1], centroids[:, :1])
+
+    points = [[0.0, 0], [0, 1], [0, 5], [1, 0]]
+    assert not cluster(points, 3, hooks={"distance": first_column}).converged
+
+
+def test_a_distance_gets_wide_sparse_rows_a_few_at_a_time():
+    def watched(points, centroids):
+        assert points.size <= 2 * CELLS_PER_CALL
+        return np.zeros((len(points), len(centroids)))
+
+    block = SparseBlock(np.arange(301), np.arange(300), np.ones(300), 50_000)
+    assert len(Custom(watched).nearest(block, Targets(np.zeros((1, 50_000)))).labels) == 300

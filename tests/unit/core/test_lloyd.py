@@ -203,3 +203,33 @@ def test_each_iteration_is_logged_with_its_centroids_when_verbose(caplog):
 def test_a_fit_that_cannot_be_made_says_why(arguments, error, message):
     with pytest.raises(error, match=message):
         cluster(**{"points": np.eye(3), **arguments})
+
+
+@pytest.mark.parametrize("limit", [{"max_iter": 1}, {"tol": 100.0}, {"time_limit": 0.0}])
+def test_no_limit_leaves_a_cluster_empty(limit):
+    result = cluster(blobs(300, 8, 4), 20, init="uniform", **limit)
+    assert result.sizes.all()
+    assert result.iterations <= limit.get("max_iter", 99)
+
+
+def test_rows_too_close_to_tell_apart_count_as_one():
+    with pytest.raises(DataError, match="k is 3, but there is only 1 distinct row"):
+        cluster(blobs(100, 2, 3) * 1e-170, 3)
+
+
+def test_a_range_above_the_distinct_rows_gives_both_numbers():
+    points, weights = np.tile(np.eye(3), (3000, 1)), np.linspace(1, 2, 9000)
+    with pytest.raises(DataError, match="k is 5, but there are only 3 distinct rows"):
+        cluster(points, range(5, 9), weights=weights, driver_budget=0.1)
+
+
+@pytest.mark.parametrize("ks", [range(10**8, 10**8 + 1), range(9000, 9001), range(2, 200)])
+def test_a_fit_past_the_limits_is_refused_before_rows_reach_the_driver(ks):
+    class Watched(InMemory):
+        def run(self, task, description):
+            results = super().run(task, description)
+            assert results["pilot"].held <= 2
+            return results
+
+    with pytest.raises(DataError, match="may be at most"):
+        fit(Watched(dataset(np.eye(20, 8000)).blocks), Method(k=ks))
