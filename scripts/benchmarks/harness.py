@@ -1,15 +1,23 @@
 """What the benchmarks share: one Spark for all contenders, a stopwatch, an SSE judge, a table."""
 
+import json
 import math
 import os
+import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pyspark
+from mllib_job import SETTINGS
 from pyspark.ml.clustering import KMeans as MLlibKMeans
 from pyspark.ml.feature import VectorAssembler
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
 
 from kmeans_spark.core.geometry import Euclidean
 from kmeans_spark.engine.session import spark_session
@@ -21,10 +29,43 @@ DATA = Path(
     os.environ.get("KMEANS_BENCHMARK_DATA", Path(tempfile.gettempdir(), "kmeans-benchmark"))
 )
 TO_CONVERGENCE = {"tol": 0.0, "maxIter": 10_000}
+ROOT = Path(__file__).resolve().parents[2]
+SPARK_HOME = Path(pyspark.__file__).parent
+THIS_PYTHON = {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
 
 
 def session():
     return spark_session(Running(master=MASTER))
+
+
+@contextmanager
+def users_session(connect=False):
+    """A session as a caller of the Estimator has it, without the command line's settings."""
+    os.environ |= THIS_PYTHON
+    quiet = {"spark.log.level": "ERROR", "spark.ui.showConsoleProgress": "false"}
+    loopback = {"spark.connect.grpc.binding.address": "127.0.0.1"}
+    builder = SparkSession.builder.config(map=SETTINGS | quiet | loopback)
+    with (builder.remote(MASTER) if connect else builder.master(MASTER)).getOrCreate() as spark:
+        yield spark
+
+
+def run(*command, **environment):
+    """What a process printed. If it fails, so does the benchmark."""
+    words = list(map(str, command))
+    environment = os.environ | THIS_PYTHON | {"SPARK_HOME": str(SPARK_HOME)} | environment
+    done = subprocess.run(words, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        ending = done.stdout[-3000:] + done.stderr[-3000:]
+        raise RuntimeError(f"{' '.join(words)} exited with {done.returncode}:\n{ending}")
+    return done.stdout
+
+
+def spark_submit(*arguments, **environment):
+    return run(SPARK_HOME / "bin/spark-submit", *arguments, **environment)
+
+
+def summary_of(out):
+    return json.loads(Path(out, "summary.json").read_text())
 
 
 def timed(function, *args, **kwargs):
@@ -52,10 +93,11 @@ def sse(chunks, centroids):
 
 
 @contextmanager
-def blocks(spark, path):
+def blocks(spark, path, partitions=None):
     """A TSV file, read and cached as the command line does it."""
     files = list_inputs(spark, [str(path)])
-    with open_table(spark, files, Reading(), Writing(), Euclidean()).load() as loaded:
+    reading = Reading(partitions=partitions)
+    with open_table(spark, files, reading, Writing(), Euclidean()).load() as loaded:
         yield loaded.dataset
 
 
@@ -96,6 +138,23 @@ def faster_solver(frame, k):
         for solver in ("block", "row")
     }
     return min(seconds.items(), key=lambda item: item[1])
+
+
+def transform_seconds(frame, ours):
+    """MLlib's and ours, with our centers: the median of five turns, after one that warms up."""
+
+    def label_all(model):
+        return model.transform(frame).agg(F.sum("prediction")).collect()
+
+    models = ours.toMLlib(), ours
+    rounds = [[timed(label_all, model)[0] for model in models] for _ in range(6)]
+    return [statistics.median(seconds) for seconds in zip(*rounds[1:], strict=True)]
+
+
+def streamed(*cells):
+    """A table's row, shown at once on standard error."""
+    print(*cells, sep=" | ", file=sys.stderr, flush=True)
+    return cells
 
 
 def print_table(header, rows):
