@@ -72,7 +72,8 @@ class _Run:
         if options.writing.report:
             failures.require_report_extra()
         self._terminal.begin(running.verbose)
-        if running.status_file and _is_local(running.status_file):
+        submitted = "PYSPARK_GATEWAY_PORT" in os.environ
+        if running.status_file and (submitted or _is_local(running.status_file)):
             write_running(None, running.status_file)
         spark = self._spark(running, meanwhile=partial(_workflow, options))
         if running.status_file:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from py4j.protocol import Py4JJavaError
+from pyspark import SparkContext
 from pyspark.errors import IllegalArgumentException
 from pyspark.sql import SparkSession
 
@@ -36,10 +37,9 @@ class Entry:
 class Files:
     """Hadoop's FileSystem, with paths as strings. Only `glob` gives `*?[]{}` a meaning."""
 
-    def __init__(self, spark: SparkSession) -> None:
-        context: Any = spark.sparkContext
-        self.jvm = context._jvm
-        self.conf = context._jsc.hadoopConfiguration()
+    def __init__(self, spark: SparkSession | None) -> None:
+        """Without a session it uses spark-submit's JVM, which runs even if Spark cannot start."""
+        self.jvm, self.conf = _hadoop(spark)
         self._fs = self.jvm.org.apache.hadoop.fs
         self._path = self._fs.Path
         # The usual local file system keeps .crc files, which make a hand-edited file unreadable.
@@ -156,6 +156,15 @@ def is_local(qualified: str) -> bool:
 def literal(path: str) -> str:
     """`path` for Spark's readers, which take every path for a glob."""
     return re.sub(r"([*?\[\]{}\\])", r"\\\1", path)
+
+
+def _hadoop(spark: Any) -> tuple[Any, Any]:
+    if spark is not None:
+        return spark.sparkContext._jvm, spark.sparkContext._jsc.hadoopConfiguration()
+    SparkContext._ensure_initialized()
+    jvm: Any = SparkContext._jvm
+    package = jvm.org.apache.spark
+    return jvm, package.deploy.SparkHadoopUtil.get().newConfiguration(package.SparkConf())
 
 
 def _entry(status: Any) -> Entry:

@@ -6,6 +6,7 @@ A usage error is recorded too, and must be quick, so this imports PySpark only i
 from __future__ import annotations
 
 import json
+import os
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,7 +31,7 @@ def write_status(
     error: KMeansError | None,
     summary: dict[str, Any] | None = None,
 ) -> None:
-    """Records how the run ended. Without Spark, only local disk can be written."""
+    """Records how the run ended. Without Spark or spark-submit, only local disk can be written."""
     status = {
         "state": "failed" if error else "succeeded",
         "exit_code": error.exit_code if error else 0,
@@ -47,7 +48,7 @@ def now() -> str:
 
 def _write(spark: SparkSession | None, uri: str, status: dict[str, Any]) -> None:
     data = f"{json.dumps(status | {'time': now()}, indent=2)}\n".encode()
-    if spark is None:
+    if spark is None and (uri.startswith("file:") or "PYSPARK_GATEWAY_PORT" not in os.environ):
         _write_locally(uri, data)
     else:
         from kmeans_spark.io.fs import Files

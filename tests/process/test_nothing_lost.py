@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from tests.support.runs import contents
-from tests.support.submit import summary_of, write_mixture
+from tests.support.submit import THIS_PYTHON, finish, submitted, summary_of, write_mixture
 
 COMMAND = (sys.executable, "-m", "kmeans_spark")
 # The command line, killed when it has moved the earlier result aside and not yet put its own in.
@@ -164,3 +164,16 @@ def test_ctrl_c_while_spark_starts_leaves_no_process(rows, tmp_path):
     assert "Stopped by SIGINT" in log
     assert "Traceback" not in log
     assert not list(tmp_path.iterdir())
+
+
+def test_a_status_file_behind_hadoop_is_written_even_if_spark_cannot_start(rows, tmp_path):
+    status = tmp_path / "status.json"
+    status.write_text('{"state": "succeeded"}')
+    mount = f"spark.hadoop.fs.viewfs.mounttable.test.link./here=file://{tmp_path}"
+    spark = ["--master", "local[0]", "--conf", mount, *THIS_PYTHON]
+    arguments = [*fit(rows, 0), "--status-file", "viewfs://test/here/status.json"]
+    with submitted(spark, arguments, tmp_path) as process:
+        finish(process, exit_code=1)
+    recorded = json.loads(status.read_text())
+    assert recorded["state"] == "failed"
+    assert "0 threads" in recorded["cause"]
