@@ -130,6 +130,6 @@ def _note_farthest(ledger: Ledger, place: Place, rows: Rows, found: Assignment) 
                 float(found.distance[row]),
                 [text[:_SHOWN_CHARACTERS] for text in rows.cells.texts(row)[:SHOWN_COLUMNS]],
             )
-            for row in candidates
+            for row in candidates.tolist()
         ]
     )

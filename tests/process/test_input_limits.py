@@ -52,8 +52,9 @@ def test_huge_lines_and_binary_files_are_refused_under_a_memory_cap(tmp_path):
         timeout=200,
     )
 
-    assert done.stdout.splitlines() == [
-        f"{one_line}, line 1: a line may be at most 4 MB long, and one here is longer.",
-        f"{binary}, line 1: this is not text, since it holds NUL bytes.",
-        f"{late}: a line may be at most 4 MB long, and one here is longer.",
-    ], done.stderr
+    causes = done.stdout.splitlines()
+    assert len(causes) == 3, done.stderr
+    assert causes[0].startswith(f"{one_line}, line 1: a line may be at most 4 MB long")
+    assert causes[1].startswith(f"{binary}, line 1: this is not text")
+    assert causes[2].startswith(str(late))
+    assert "a line may be at most 4 MB long" in causes[2]

@@ -14,7 +14,7 @@ from pyspark.sql.types import BinaryType, DataType, DoubleType, StringType
 
 from kmeans_spark.errors import DataError
 from kmeans_spark.io.reader.decoding import MAX_LINE, line_too_long, splits_by_line
-from kmeans_spark.io.reader.head import Heads, damaged
+from kmeans_spark.io.reader.head import Heads, damaged, refuse_undecoded
 from kmeans_spark.io.reader.kinds import Column
 from kmeans_spark.io.reader.ledger import Numbering
 from kmeans_spark.io.reader.listing import InputFile, shown
@@ -71,9 +71,11 @@ class Delimited:
 
     def audit(self, numbering: Numbering) -> None:
         for file in () if self.held else self.plan.files:
-            if _ending(file) in self.compressed:
-                continue
             seen = numbering.files.get(file.path)
+            if _ending(file) in self.compressed:
+                if not seen:
+                    refuse_undecoded(file)
+                continue
             missing = file.size - (seen.size if seen else 0)
             # A BOM is three bytes, a last line may lack its end, and CRLF is a byte more a line.
             spare = 3 + (seen.lines if seen else 0)

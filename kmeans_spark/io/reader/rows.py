@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -19,6 +19,7 @@ from kmeans_spark.io.reader.listing import shown
 
 # `at` counts a piece's lines from 0. `reason` names the column; `text` is the whole row.
 BAD_ROWS = pa.schema([("at", pa.int64()), ("reason", pa.string()), ("text", pa.string())])
+Refused = list[tuple[Ints, pa.Array]]  # groups of rows, and the reason for each row
 
 
 class Place(NamedTuple):
@@ -98,7 +99,7 @@ class Screen:
 
     def __call__(
         self, parts: Sequence[Floats], explain: Callable[[Fault, Ints], pa.Array]
-    ) -> tuple[Block, Mask, list[tuple[Ints, pa.Array]]]:
+    ) -> tuple[Block, Mask, Refused]:
         """The good rows, their mask, and the others with their reasons.
 
         Side by side, `parts` are (n, labels); a weight is a part of its own.
@@ -107,7 +108,7 @@ class Screen:
         features, weights = (parts[:-1], parts[-1][:, 0]) if self.weighted else (parts, None)
         block = DenseBlock(np.hstack(features), weights)
         good = np.ones(len(block), np.bool_)
-        refused = []
+        refused: Refused = []
         for fault in sorted(self.geometry.faults(block), key=self._rank) if len(block) else ():
             if len(rows := np.flatnonzero(fault.rows & good)):
                 refused.append((rows, explain(fault, rows)))
@@ -118,9 +119,7 @@ class Screen:
         return len(self.labels) if fault.column in (None, WEIGHT) else fault.column or 0
 
 
-def bad_rows(
-    refused: Iterable[tuple[Ints, pa.Array | Sequence[str]]], text_of: Callable[[Ints], pa.Array]
-) -> pa.Table:
+def bad_rows(refused: Refused, text_of: Callable[[Ints], pa.Array]) -> pa.Table:
     """The table of BAD_ROWS for groups of lines and their reasons."""
     tables = [pa.table([at, reasons, text_of(at)], schema=BAD_ROWS) for at, reasons in refused]
     return pa.concat_tables(tables).sort_by("at") if tables else _NO_BAD_ROWS

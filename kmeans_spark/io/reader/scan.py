@@ -22,6 +22,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import to_arrow_schema
 
+from kmeans_spark.io.fs import literal
 from kmeans_spark.io.reader.listing import InputFile
 from kmeans_spark.io.reader.rows import Piece, Place
 
@@ -70,7 +71,7 @@ class Plan:
         return session
 
     def read(self, session: SparkSession, form: str, **options: str) -> DataFrame:
-        paths = [re.sub(r"([*?\[\]{}\\])", r"\\\1", file.path) for file in self.files]
+        paths = [literal(file.path) for file in self.files]
         # Recursive lookup turns off the search for partition columns.
         return session.read.load(paths, form, recursiveFileLookup="true", **options)
 

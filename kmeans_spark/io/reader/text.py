@@ -113,7 +113,7 @@ class TextParser:
             refused.append(self._ragged(grid, np.flatnonzero(ragged)))
         if faulty:
             grid, numbers = grid.only(good), numbers[good]
-        bad = bad_rows(((at + skipped, reasons) for at, reasons in refused), lines.take)
+        bad = bad_rows([(at + skipped, reasons) for at, reasons in refused], lines.take)
         return Rows(
             block,
             grid.at + skipped,

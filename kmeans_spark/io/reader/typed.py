@@ -13,7 +13,7 @@ from kmeans_spark.core.arrays import Ints, Mask
 from kmeans_spark.core.geometry import Fault
 from kmeans_spark.io.reader import arrow
 from kmeans_spark.io.reader.kinds import Column, Kind
-from kmeans_spark.io.reader.rows import Piece, Rows, Screen, bad_rows
+from kmeans_spark.io.reader.rows import Piece, Refused, Rows, Screen, bad_rows
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,9 @@ class TypedParser:
         cells = TypedCells(kept.take(at[good]) if refused else kept)
         return Rows(block, at[good], cells, bad_rows(refused, text_of))
 
-    def _whole_arrays(self, arrays: list[pa.Array]) -> tuple[Mask, list[tuple[Ints, pa.Array]]]:
-        fits, refused = np.ones(len(arrays[0]), np.bool_), []
+    def _whole_arrays(self, arrays: list[pa.Array]) -> tuple[Mask, Refused]:
+        fits = np.ones(len(arrays[0]), np.bool_)
+        refused: Refused = []
         for array, column in zip(arrays, self.numeric, strict=True):
             if column.kind is not Kind.ARRAY:
                 continue

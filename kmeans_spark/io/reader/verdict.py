@@ -19,6 +19,7 @@ from kmeans_spark.io.reader.source import Source
 from kmeans_spark.options import Reading
 
 _FAILED_FILE = re.compile(r"(?:while reading file|footer for file:?) (?:\w+\{path=)?(\w+:/[^\s;]*)")
+_DECOMPRESSING = re.compile(r"hadoop\.io\.compress\.\S*(?:Decompressor|InputStream)")
 _CAUSE = re.compile(r"^Caused by: [\w.$]+: (.*)", re.MULTILINE)
 _SCHEMA_CLASH = re.compile(r"Failed to merge incompatible data types[^.\n]*")
 
@@ -57,10 +58,11 @@ def unreadable_files() -> Iterator[None]:
         if clash := _SCHEMA_CLASH.search(text):
             raise DataError(f"The input's files differ: {clash[0]}.", SAME_COLUMNS) from error
         failed, causes = _FAILED_FILE.search(text), _CAUSE.findall(text)
-        if not failed or "OutOfMemoryError" in text:
+        if "OutOfMemoryError" in text or not (failed or _DECOMPRESSING.search(text)):
             raise
-        reason = causes[-1] if causes else "it is damaged"
-        raise damaged(listed_path(failed[1].rstrip(".")), reason) from error
+        # Spark 3.5 does not say which file it was decompressing.
+        file = listed_path(failed[1].rstrip(".")) if failed else "one of the compressed files"
+        raise damaged(file, causes[-1] if causes else "it is damaged") from error
 
 
 def _refuse_late_numbers(ledger: Ledger, selection: Selection) -> None:

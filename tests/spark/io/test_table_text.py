@@ -92,6 +92,8 @@ def test_odd_files_are_read_once_and_written_in_order(spark, tmp_path, scanned, 
 def test_snappy_is_decompressed_by_hadoop(spark, tmp_path):
     spark.range(3).coalesce(1).write.csv(str(tmp_path / "in"), compression="snappy")
     assert loaded_points(table_of(spark, tmp_path / "in")) == [[0], [1], [2]]
+    with pytest.raises(DataError, match=r"more\.snappy: it is cut short"):
+        table_of(spark, tmp_path / "in", write(tmp_path / "more.snappy", "3\n4\n5\n"))
 
 
 def test_many_small_files_are_gathered(spark, tmp_path):
@@ -156,9 +158,10 @@ def test_too_many_bad_rows_stop_even_a_job_that_skips(spark, tmp_path, damaged):
         ("b.tsv", b"a\t1\t2\nZ\xfcrich\t1\t2\n", r"b\.tsv, line 2: the byte 0xfc"),
         ("b.bin", bytes(range(20)), r"b\.bin, line 1: this is not text"),
         ("b.tsv", b"a\t1\t2\t3\n", r"b\.tsv: it has 4 columns"),
-        ("b c.gz", gzip.compress(b"a\t1\t2\n" * 50)[:-12], r"Cannot read .*b c\.gz"),
+        ("b c.gz", gzip.compress(b"a\t1\t2\n" * 50)[:-12], r"Cannot read (.*b c\.gz|one of)"),
+        ("b.snappy", b"a\t1\t2\n", r"b\.snappy: .* not in Hadoop's block format"),
     ],
-    ids=["encoding", "binary", "width", "truncated"],
+    ids=["encoding", "binary", "width", "truncated", "misnamed"],
 )
 def test_a_fault_past_the_head_is_refused_by_name(spark, tmp_path, scanned, name, content, cause):
     write(tmp_path / "a.tsv", text(rows(0, 200)))
