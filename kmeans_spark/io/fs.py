@@ -87,14 +87,15 @@ class Files:
         with _doing("list", pattern):
             return _entries(system.globStatus(location))
 
-    def read_bytes(self, path: str, limit: int | None = None) -> bytes:
-        """The file's bytes as stored, or the first `limit` of them."""
+    def read_bytes(self, path: str, limit: int | None = None, start: int = 0) -> bytes:
+        """The file's bytes as stored from `start` on, or the first `limit` of them."""
         system, location = self.locate(path)
         with _doing("read", path):
-            size = system.getFileStatus(location).getLen()
+            size = system.getFileStatus(location).getLen() - start
             size = size if limit is None else min(size, limit)
             read = self.jvm.org.apache.commons.io.IOUtils.toByteArray
             with _closing(system.open(location)) as stream:
+                stream.seek(start)
                 return b"".join(
                     read(stream, min(_CHUNK, size - at)) for at in range(0, size, _CHUNK)
                 )

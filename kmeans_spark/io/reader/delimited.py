@@ -14,7 +14,7 @@ from pyspark.sql.types import BinaryType, DataType, DoubleType, StringType
 
 from kmeans_spark.errors import DataError
 from kmeans_spark.io.reader.decoding import MAX_LINE, line_too_long, splits_by_line
-from kmeans_spark.io.reader.head import Heads, damaged, refuse_undecoded
+from kmeans_spark.io.reader.head import Heads, damaged
 from kmeans_spark.io.reader.kinds import Column
 from kmeans_spark.io.reader.ledger import Numbering
 from kmeans_spark.io.reader.listing import InputFile, shown
@@ -24,6 +24,7 @@ from kmeans_spark.io.reader.selection import Selection
 from kmeans_spark.io.reader.source import Form, Parser
 from kmeans_spark.io.reader.survey import Survey, survey
 from kmeans_spark.io.reader.text import TextParser
+from kmeans_spark.io.reader.truncation import refuse_truncated
 from kmeans_spark.options import Reading
 
 HELD_BYTES = 4 << 20  # an input within these two limits is read whole by the driver
@@ -73,8 +74,6 @@ class Delimited:
         for file in () if self.held else self.plan.files:
             seen = numbering.files.get(file.path)
             if _ending(file) in self.compressed:
-                if not seen:
-                    refuse_undecoded(file)
                 continue
             missing = file.size - (seen.size if seen else 0)
             # A BOM is three bytes, a last line may lack its end, and CRLF is a byte more a line.
@@ -101,6 +100,7 @@ class Delimited:
 def open_text(
     spark: SparkSession, heads: Heads, files: Sequence[InputFile], reading: Reading
 ) -> Delimited:
+    refuse_truncated(heads.files, files)
     held = _held(heads, files)
     # The largest files tell the most.
     sampled = sorted(files, key=lambda file: -file.size)[:_SAMPLED_FILES]

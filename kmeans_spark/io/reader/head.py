@@ -25,7 +25,6 @@ from kmeans_spark.io.reader.rows import Unreadable
 HEAD_BYTES = 256 << 10
 HEAD_LINES = 100  # where lines are long, more bytes are read to get this many
 _CHUNK = 1 << 20
-_EMPTY_BLOCK = 4  # bytes
 
 
 @dataclass(frozen=True)
@@ -53,8 +52,6 @@ class Heads:
         except Py4JJavaError as error:
             reason = error.java_exception.getMessage() or error.java_exception.toString()
             raise damaged(file.path, reason) from error
-        if not chunks:
-            refuse_undecoded(file)
         return b"".join(chunks)
 
     def head(self, file: InputFile, held: dict[str, pa.Array] | None) -> pa.Array:
@@ -94,12 +91,6 @@ class Heads:
     def _next(self, stream: Any, size: int) -> bytes:
         io = self.files.jvm.org.apache.commons.io
         return bytes(io.IOUtils.toByteArray(io.input.BoundedInputStream(stream, size)))
-
-
-def refuse_undecoded(file: InputFile) -> None:
-    """For a file that gave no bytes. Hadoop's block codecs take what they cannot read as empty."""
-    if file.path.endswith((".snappy", ".lz4")) and file.size > _EMPTY_BLOCK:
-        raise damaged(file.path, "it is cut short, or not in Hadoop's block format")
 
 
 def damaged(path: str, reason: str) -> DataError:

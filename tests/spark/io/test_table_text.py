@@ -96,6 +96,16 @@ def test_snappy_is_decompressed_by_hadoop(spark, tmp_path):
         table_of(spark, tmp_path / "in", write(tmp_path / "more.snappy", "3\n4\n5\n"))
 
 
+@pytest.mark.parametrize("codec", ["snappy", "lz4"])
+def test_a_block_compressed_file_cut_after_its_first_block_is_refused(spark, tmp_path, codec):
+    numbers = spark.range(0, 60_000, numPartitions=1).selectExpr("rand(0)")
+    numbers.write.csv(str(tmp_path / "in"), compression=codec)
+    (whole,) = (tmp_path / "in").glob("part-*")
+    assert len(loaded_points(table_of(spark, whole))) == 60_000
+    with pytest.raises(DataError, match="cut short"):
+        table_of(spark, write(tmp_path / f"cut.{codec}", whole.read_bytes()[:-1000]))
+
+
 def test_many_small_files_are_gathered(spark, tmp_path):
     for n in range(60):
         write(tmp_path / f"{n:06}_0", text(rows(n, 1)))
