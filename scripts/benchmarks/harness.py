@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -44,6 +45,8 @@ def users_session(connect=False):
     os.environ |= THIS_PYTHON
     quiet = {"spark.log.level": "ERROR", "spark.ui.showConsoleProgress": "false"}
     loopback = {"spark.connect.grpc.binding.address": "127.0.0.1"}
+    # PySpark starts a Connect server with these, then warns that it cannot set them again.
+    warnings.filterwarnings("ignore", "Failed to set spark")
     builder = SparkSession.builder.config(map=SETTINGS | quiet | loopback)
     with (builder.remote(MASTER) if connect else builder.master(MASTER)).getOrCreate() as spark:
         yield spark

@@ -165,7 +165,8 @@ class Estimators:
 
 def warmed(interface):
     """Neither side should pay for its first use, and the JVM compiles only what has run often."""
-    interface.time(interface.cases["plain"], replace(FRESH, rows=50_000))
+    for workload in (replace(FRESH, rows=50_000), SMALL, SMALL):
+        interface.time(interface.cases["plain"], workload)
     return interface
 
 
