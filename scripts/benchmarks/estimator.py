@@ -9,6 +9,7 @@ import os
 import statistics
 import sys
 import tempfile
+import warnings
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -91,7 +92,6 @@ def sse_of(workload, model):
     return workload.rows + scores.min(axis=1).sum()
 
 
-@contextmanager
 def connect_session():
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
     settings = {
@@ -100,9 +100,11 @@ def connect_session():
         "spark.driver.memory": "8g",
         "spark.log.level": "ERROR",
         "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
     }
-    with SparkSession.builder.config(map=settings).remote(MASTER).getOrCreate() as spark:
-        yield spark
+    # PySpark starts the server with these settings, then warns that it cannot set them again.
+    warnings.filterwarnings("ignore", "Failed to set spark")
+    return SparkSession.builder.config(map=settings).remote(MASTER).getOrCreate()
 
 
 def time_fits(frame, workload):

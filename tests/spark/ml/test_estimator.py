@@ -203,7 +203,7 @@ def test_a_fit_leaves_the_session_as_it_was_even_when_it_fails(spark):
     before = state()
 
     KMeans().fit(frame)
-    with pytest.raises(Exception, match="ZeroDivisionError"):
+    with pytest.raises(ZeroDivisionError):
         KMeans(distanceFunction=failing).fit(frame)
 
     assert state() == before
