@@ -9,13 +9,14 @@ import pyarrow.compute as pc
 
 from kmeans_spark.io.reader import arrow
 from kmeans_spark.io.reader.dialect import SPACES, Dialect
-from kmeans_spark.io.reader.identifiers import is_identifier
+from kmeans_spark.io.reader.first_line import FirstLine
 from kmeans_spark.io.reader.kinds import Cell, classify
 from kmeans_spark.io.reader.layout import Layout, Line
 from kmeans_spark.io.reader.rows import Unreadable
 from kmeans_spark.io.reader.sniffing import sniff, usual_width
 from kmeans_spark.options import Reading
 
+_TELLING_COLUMNS = 20
 _SETTLE = "Pass --header if it names the columns, or --no-header if it does not."
 
 
@@ -156,19 +157,19 @@ def _refuse_repeated_words(layout: Layout, line: Line, body: pa.Array) -> None:
 
 
 def _refuse_doubtful_row(layout: Layout, line: Line, body: pa.Array) -> None:
-    """Column names can be numbers: 0 1 2 from pandas, or years."""
+    """Column names can be numbers: 0 1 2 from pandas, years, or wavelengths."""
     columns = [column for column in layout.numeric if line.classes[column] == Cell.NUMBER]
-    if not len(body) or not columns or not all(line.cells[at].isdecimal() for at in columns):
+    columns = columns[:_TELLING_COLUMNS]
+    if not len(body) or not columns:
         return
-    names = np.array([float(line.cells[column]) for column in columns])
-    below = pa.concat_arrays([_column(body, column) for column in columns[:20]])
-    values = layout.dialect.numbers(below)
-    above_decimals = arrow.matches(below, r".*[.,].*").mean() > 0.5
-    is_series = len(names) > 1 and names[1] > names[0] and len(set(np.diff(names))) == 1
-    is_count = is_series and (names[0] == 0 or len(names) > 2)
-    is_years = is_series and 1800 < names[0] < 2200 and np.mean(abs(values - 2000) < 200) < 0.5
-    words = [line.cells[column] for column in layout.numeric if line.classes[column] == Cell.WORD]
-    is_mixed = bool(words) and (above_decimals or any(map(is_identifier, words)))
-    is_positions = len(names) > 3 and np.array_equal(names, np.arange(len(names)))
-    if (is_count and above_decimals) or is_years or is_mixed or (is_positions and len(body) > 30):
+    cells = [line.cells[column] for column in columns]
+    below = pa.concat_arrays([_column(body, column) for column in columns])
+    first = FirstLine(
+        names=layout.dialect.numbers(pa.array(cells)),
+        is_whole=all(map(str.isdecimal, cells)),
+        words=[line.cells[at] for at in layout.numeric if line.classes[at] == Cell.WORD],
+        rows=layout.dialect.numbers(below).reshape(len(columns), -1).T,
+        above_decimals=bool(arrow.matches(below, r".*[.,].*").mean() > 0.5),
+    )
+    if first.may_be_header:
         raise Unreadable(line.at, f"{line.quoted} may be a header or a row.", _SETTLE)

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from kmeans_spark.errors import DataError
@@ -113,6 +114,46 @@ def test_a_first_line_that_may_be_either_needs_an_option(text):
         read(text)
     assert read(text, header=True).lines == [2, 3]
     assert not read(text, header=False).named
+
+
+def random_rows(width, digits):
+    values = np.random.default_rng(0).uniform(20, 90, (40, width))
+    return "".join(",".join(f"{value:.{digits}f}" for value in row) + "\n" for row in values)
+
+
+@pytest.mark.parametrize(
+    ("names", "digits"),
+    [
+        ("1990,2000,2015", 0),
+        ("2021,2020", 0),
+        ("2020", 2),
+        ("202411,202412,202501", 2),
+        (",".join(map(str, [*range(202407, 202413), 202501, 202502])), 0),
+        ("400.5,401.0,401.5,402.0", 2),
+        ("0", 2),
+        ("0,1", 0),
+        ("0,1,2", 0),
+    ],
+)
+def test_numbers_that_name_columns_are_not_clustered_as_a_row(names, digits):
+    text = f"{names}\n{random_rows(names.count(',') + 1, digits)}"
+    with pytest.raises(DataError, match="may be a header or a row"):
+        read(text)
+    assert read(text, header=True).features == names.split(",")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,2,3\n" + random_rows(3, 0),
+        "0,0\n" + random_rows(2, 2),
+        "21.5,30.25,44.5,80.5\n" + random_rows(4, 2),
+        "1990,2000\n1985,2010\n1970,1971\n",
+        "".join(",".join(f"{row + at}.5" for at in range(9)) + "\n" for row in range(5)),
+    ],
+)
+def test_a_first_row_that_happens_to_be_in_order_is_a_row(text):
+    assert read(text).lines[0] == 1
 
 
 def test_a_header_of_another_width_is_not_taken_for_a_title():
