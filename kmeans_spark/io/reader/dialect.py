@@ -19,6 +19,8 @@ PADDING = " \t\u00a0\u202f"
 NAMES = {"\t": "tab", "\x01": "\\x01", ";": "semicolon", "|": "pipe", ",": "comma", SPACES: "space"}
 
 _IN_QUOTES = '(?:[^"]|"")*'
+_ESCAPED = r'(?:[^"\\]|\\.)*'  # as Spark's CSV writer and R's write.table have it: \"
+_QUOTED = f'"(?:{_IN_QUOTES}|{_ESCAPED})"'  # the first reading wins, so "C:\" ends at its quote
 
 
 def number_pattern(mark: str) -> str:
@@ -37,7 +39,7 @@ class Dialect:
             lines = pc.ascii_trim_whitespace(lines)
         if self.has_quotes(lines) and self._hides_delimiter(lines):
             # No line holds a line feed, so it can mark the delimiters that lie outside quotes.
-            cell = f'( *"{_IN_QUOTES}" *?|[^{self._class}]*){self._separator}'
+            cell = f"( *{_QUOTED} *?|[^{self._class}]*){self._separator}"
             ended = pc.binary_join_element_wise(lines, "", self.delimiter)
             marked = pc.replace_substring_regex(ended, cell, "\\1\n")
             return pc.split_pattern(pc.utf8_slice_codeunits(marked, 0, -1), "\n")
@@ -53,6 +55,10 @@ class Dialect:
             return cells
         inner = pc.utf8_slice_codeunits(pc.utf8_trim(cells, " "), 1, -1)
         quoted = arrow.matches(cells, f' *"{_IN_QUOTES}" *')
+        if arrow.holds(cells, "\\"):
+            escaped = arrow.matches(cells, f' *"{_ESCAPED}" *')
+            plain = pc.replace_substring_regex(inner, r'\\(["\\])', r"\1")
+            cells = pc.if_else(escaped, plain, cells)
         return pc.if_else(quoted, pc.replace_substring(inner, '""', '"'), cells)
 
     def bare(self, cells: pa.Array) -> pa.Array:
@@ -83,14 +89,18 @@ class Dialect:
         """Lines that end inside a quoted cell."""
         rest = f"[^{self._class}]*"
         cell = f' *(?:"{_IN_QUOTES}"(?:[^"{self._class}]{rest})?|[^" {self._class}]{rest})?'
-        return arrow.matches(lines, f'(?:{cell}[{self._class}])* *"{_IN_QUOTES}')
+        opens = arrow.matches(lines, f'(?:{cell}[{self._class}])* *"{_IN_QUOTES}')
+        if opens.any():
+            whole = f'(?: *"{_ESCAPED}" *|[^"{self._class}]*)'
+            opens &= ~arrow.matches(lines, f"{whole}(?:[{self._class}]{whole})*")
+        return opens
 
     def closes_quote(self, lines: pa.Array) -> Mask:
         """Lines that could start inside a quoted cell."""
         return arrow.matches(lines, f'{_IN_QUOTES}"(?:[{self._class}].*)?')
 
     def _hides_delimiter(self, lines: pa.Array) -> bool:
-        inside = f'(?:^|[{self._class}]) *"(?:[^"{self._class}]|"")*[{self._class}]'
+        inside = rf'(?:^|[{self._class}]) *"(?:[^"{self._class}]|""|\\")*[{self._class}]'
         return bool(pc.any(pc.match_substring_regex(lines, inside)).as_py())
 
     @property

@@ -55,6 +55,22 @@ def test_csv_quotes_give_way_to_those_that_tsv_needs():
     assert found.written == ["Smith, J.\t1", '"a\tb"\t2', '"""Al"" Jr"\t3', '5" nail\t4']
 
 
+@pytest.mark.parametrize("delimiter", [",", " "], ids=["Spark", "R"])
+@pytest.mark.parametrize(
+    ("cell", "written"),
+    [
+        (r'"pizza 12\""', 'pizza 12"'),
+        (r'"say \"hi\", a\\b"', r'say "hi", a\b'),
+        (r'"C:\dir\"', "C:\\dir\\"),
+        (r'"\\host\dir"', r"\\host\dir"),
+    ],
+)
+def test_a_backslash_may_escape_a_quote(delimiter, cell, written):
+    text = TOP.replace("\t", delimiter) + delimiter.join([cell, "5", "6"])
+    found = read(text)
+    assert (found.bad, found.written[-1]) == ([], f"{written}\t5\t6")
+
+
 @pytest.mark.parametrize("delimiter", ["\t", "\x01"])
 def test_an_unpaired_quote_is_data_in_hive_text(delimiter):
     text = '"Big Al\t1\nplain\t2\n12" pizza\t3\n6\'2"\t4\n'
