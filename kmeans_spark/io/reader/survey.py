@@ -19,6 +19,9 @@ from kmeans_spark.io.reader.rows import Unreadable
 from kmeans_spark.io.reader.text import Grid
 from kmeans_spark.options import Reading
 
+_PADDED = r"0\d+"
+_RARE = 0.05
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -55,7 +58,7 @@ def _columns(layout: Layout, grid: Grid) -> tuple[Column, ...]:
     cells = dialect.bare(grid.take(tuple(range(layout.width))).take(by_column))
     classes, numbers = classify(cells, dialect.decimal), dialect.numbers(cells)
     is_digits = arrow.matches(cells, r"[+-]?\d+")
-    is_padded = arrow.matches(cells, r"0\d+")
+    is_padded = arrow.matches(cells, _PADDED)
     columns = []
     for at, (name, title) in enumerate(zip(unique_names(titles), titles, strict=True)):
         own = slice(at * rows, (at + 1) * rows)
@@ -64,8 +67,16 @@ def _columns(layout: Layout, grid: Grid) -> tuple[Column, ...]:
         if kind is Kind.NUMBER:
             whole = bool(is_digits[own][np.isfinite(numbers[own])].all())
             column = numeric_column(name, title, numbers[own], whole)
-            if whole and is_padded[own].any():
+            if whole and _are_codes(cells[own].filter(is_digits[own]), is_padded[own].sum()):
                 example = cells[own][int(is_padded[own].argmax())].as_py()
                 column = replace(column, kind=Kind.CODE, example=example)
         columns.append(column)
     return tuple(columns)
+
+
+def _are_codes(digits: pa.Array, padded: int) -> bool:
+    """Codes are padded to one width. A rare 05 among plain 5s is only a way to write a number."""
+    if not padded or padded > _RARE * len(digits):
+        return bool(padded)
+    widths = np.diff(arrow.offsets(digits))
+    return bool((widths < widths[arrow.matches(digits, _PADDED)].min()).sum() <= padded)

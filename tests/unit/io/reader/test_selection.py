@@ -23,6 +23,12 @@ def test_text_codes_and_identifiers_ride_along():
     assert read(",x\n0,1.5\n1,2.5\n").features == ["x"]
 
 
+def test_one_leading_zero_does_not_drop_a_column_of_measurements():
+    assert read(beside_decimals([n * n % 50 for n in range(50)] + ["05"])).features == ["c1", "c2"]
+    postcodes = [10115 + n * n % 50 for n in range(50)] + ["01067"]
+    assert read(beside_decimals(postcodes)).features == ["c2"]
+
+
 @pytest.mark.parametrize(
     "name", ["id", "ID", "user_id", "CustomerID", "customerId", "order_key", "Unnamed: 0", "", "#"]
 )
