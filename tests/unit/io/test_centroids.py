@@ -72,6 +72,11 @@ def test_a_clusters_table_is_a_start_even_after_sorting(prefix):
         ("# by hand\n1.5\t-2\t\r\n+3\t425e-2\t\r\n", None),
         ("\ufeffa,b;c\r\n1,5;-2\r\n3;4,25\r\n", ("a,b", "c")),
         ('"a, b",c\n1.5, -2\n3, 4.25\n', ("a, b", "c")),
+        ("1.5\t-2\r3\t4.25\r", None),
+        (",0,1\n0,1.5,-2\n1,3,4.25\n", None),
+        (",x,y\n0,1.5,-2\n1,3,4.25\n", ("x", "y")),
+        ("\tx\ty\n0\t1.5\t-2\n1\t3\t4.25\n", ("x", "y")),
+        ('"x" "y"\n"1" 1.5 -2\n"2" 3 4.25\n', ("x", "y")),
     ],
 )
 def test_centroids_are_read_as_people_save_them(text, names):
@@ -89,6 +94,8 @@ def test_centroids_are_read_as_people_save_them(text, names):
         (b"1\t2\n3\tnan\n", "line 2, column 2: 'nan'"),
         (b"1\t2\n1e200\t4\n", "line 2, column 1"),
         (b"1\tN/A\n3\t4\n", "line 1, column 2: 'N/A'"),
+        (b"0,1\n1.5,-2.0\n3.0,4.25\n", "line 1: 0 1 may be a header or a centroid"),
+        (b"x\ty\n7\t1\t2\n", "line 2: 3 columns"),
         (b"\xff\xfe1\x00", "UTF-8"),
     ],
 )
