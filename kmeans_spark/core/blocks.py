@@ -25,6 +25,10 @@ class Nearest(NamedTuple):
     sq_floors: Floats  # no other centroid is nearer than this; exact where there is a tie
     sq_outer_floors: Floats  # and none but the runner-up is nearer than this
 
+    @classmethod
+    def joined(cls, parts: Iterable[Nearest]) -> Nearest:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
 
 class Targets:
     """Centroids (k, d), with the tables that a search needs, each made once."""

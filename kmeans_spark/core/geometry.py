@@ -190,7 +190,7 @@ class Custom(Geometry):
         found = [
             self._nearest(block.take(rows).dense(), targets.centroids.view()) for rows in shares
         ]
-        return Nearest(*map(np.concatenate, zip(*found, strict=True)))
+        return Nearest.joined(found)
 
     def _nearest(self, points: Floats, centroids: Floats) -> Nearest:
         points.flags.writeable = centroids.flags.writeable = False

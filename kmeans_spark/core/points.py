@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,9 +13,11 @@ from kmeans_spark.core.geometry import Geometry, mean_gain
 from kmeans_spark.core.kernels.bounds import relabel, review
 from kmeans_spark.core.lloyd import Outcome, lloyd
 from kmeans_spark.core.sums import Extent, Sums
+from kmeans_spark.core.threads import spare_threads, together
 
 # Searches are budgeted in work, never by the clock. A unit is about a nanosecond of one core.
 CALL_WORK = 20_000
+SHARED_WORK = 1_500_000  # a longer search is worth sharing among threads
 
 
 def scan_work(block: Block, k: int) -> float:
@@ -24,6 +26,14 @@ def scan_work(block: Block, k: int) -> float:
     if isinstance(block, DenseBlock):
         return stored * (0.7 + k / 100) + len(block) * (5 + k / 25)
     return stored * (6 + k / 4) + len(block) * (10 + 2 * k)
+
+
+def _search(block: Block, centroids: Floats, rows: Ints, row_work: float) -> Nearest:
+    targets = Targets(centroids)
+    if len(rows) * row_work < SHARED_WORK or (threads := spare_threads()) == 1:
+        return block.nearest(targets, rows)
+    shares = [partial(block.nearest, targets, share) for share in np.array_split(rows, threads)]
+    return Nearest.joined(together(shares, threads))
 
 
 @dataclass
@@ -83,7 +93,7 @@ class BoundedStep:
             rows, doubted = np.arange(len(self._block)), 0
         else:
             rows, doubted = review(self._dense, last.centroids, centroids, self._state)
-        found = self._block.nearest(Targets(centroids), rows)
+        found = _search(self._block, centroids, rows, self._row_work)
         moved, labels, copies, touched = relabel(rows, found[:], self._copies, self._state)
         self._sums.add(self._block, labels, moved, copies)
         if last is None:
@@ -138,8 +148,11 @@ class Points:
         return self.block.take(rows).dense()
 
     def nearest(self, centroids: Floats) -> Nearest:
-        self.meter.work += CALL_WORK + scan_work(self.block, len(centroids)) + 3 * centroids.size
-        return self.geometry.nearest(self.block, Targets(centroids))
+        work = scan_work(self.block, len(centroids))
+        self.meter.work += CALL_WORK + work + 3 * centroids.size
+        if not self.geometry.metric:
+            return self.geometry.nearest(self.block, Targets(centroids))
+        return _search(self.block, centroids, np.arange(len(self)), work / len(self))
 
     def means(self, labels: Ints, previous: Floats) -> tuple[Floats, Floats]:
         """The mean and weight of each cluster."""

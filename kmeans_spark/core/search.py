@@ -8,9 +8,7 @@ seed gives one result on any machine and any number of threads.
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -20,6 +18,7 @@ from kmeans_spark.core.arrays import Floats
 from kmeans_spark.core.moves import breathe, cross, shift_points
 from kmeans_spark.core.points import CALL_WORK, Points, Solution, scan_work
 from kmeans_spark.core.seeding import plus_plus
+from kmeans_spark.core.threads import spare_threads, together
 
 BROOD = 4  # children made at once
 SAME = 1e-9  # a smaller share of the SSE may be rounding
@@ -166,8 +165,9 @@ class Search:
         streams = [np.random.default_rng(self.rng.integers(1 << 63)) for _ in makers]
         # On few points most time goes to Python itself, and threads would only wait for each other.
         worthwhile = scan_work(self.points.block, len(self._best.centroids)) > 3 * CALL_WORK
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, BROOD) if worthwhile else 1) as pool:
-            made = list(pool.map(lambda make, *args: make(*args), makers, views, streams))
+        made = together(
+            [*map(partial, makers, views, streams)], spare_threads() if worthwhile else 1
+        )
         self._left -= sum(view.meter.work for view in views)
         best = min(made, key=_sse)
         if best.sse < self._best.sse * (1 - SAME):

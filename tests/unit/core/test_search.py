@@ -80,6 +80,7 @@ def test_a_heavily_repeated_row_is_sampled_with_its_weight(seed):
 
 
 def test_the_number_of_threads_changes_nothing(monkeypatch):
+    monkeypatch.setattr("kmeans_spark.core.points.SHARED_WORK", 50_000)
     points, results = blobs(6000, 8, 6, spread=2), []
     for cores in (1, 4):
         monkeypatch.setattr(os, "cpu_count", lambda cores=cores: cores)

@@ -1,0 +1,25 @@
+"""The driver's cores. How many there are changes the time that a fit takes, and nothing else."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_NAME = "kmeans-spark-worker"
+MOST = 4
+
+
+def spare_threads() -> int:
+    """How many tasks are worth running at once from here."""
+    nested = threading.current_thread().name.startswith(_NAME)
+    return 1 if nested else min(os.cpu_count() or 1, MOST)
+
+
+def together(tasks: Sequence[Callable[[], T]], threads: int) -> list[T]:
+    if threads == 1:
+        return [task() for task in tasks]
+    with ThreadPoolExecutor(threads, _NAME) as pool:
+        return list(pool.map(lambda task: task(), tasks))
