@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kmeans_spark.core.arrays import Floats
 
 _LABEL = re.compile(r"\b(totals?|totale|totaal|sum|summe|somme|suma|gesamt)\b", re.IGNORECASE)
+_MIN_ROWS = 10  # fewer can add up by chance
 _COLUMNS = 8  # the first few features tell, and keep this small
 
 
@@ -17,20 +18,35 @@ _COLUMNS = 8  # the first few features tell, and keep this small
 class Footer:
     """The last of some rows, and the sums of them all."""
 
-    text: str  # empty unless the last row is labelled as a total
+    text: str
+    is_labelled: bool
     last: Floats
+    rows: int
     sums: Floats
+    sq_sums: Floats
 
     @classmethod
     def of(cls, points: Floats, last_line: str) -> Footer:
         told = points[:, :_COLUMNS]
-        text = last_line[:80] if _LABEL.search(last_line) else ""
-        return cls(text, told[-1].copy(), np.einsum("ij->j", told))
+        sums, sq_sums = np.einsum("ij->j", told), np.einsum("ij,ij->j", told, told)
+        is_labelled = _LABEL.search(last_line) is not None
+        return cls(last_line[:80], is_labelled, told[-1].copy(), len(told), sums, sq_sums)
 
     def after(self, earlier: Footer | None) -> Footer:
-        return Footer(self.text, self.last, self.sums + earlier.sums) if earlier else self
+        if not earlier:
+            return self
+        return replace(
+            self,
+            rows=self.rows + earlier.rows,
+            sums=self.sums + earlier.sums,
+            sq_sums=self.sq_sums + earlier.sq_sums,
+        )
 
     @property
     def is_totals(self) -> bool:
-        adds_up = np.isclose(self.sums - self.last, self.last, rtol=1e-3, atol=0) & (self.last != 0)
-        return bool(self.text) and bool(adds_up.any())
+        """Without a label, every column must add up, and one to far more than any row holds."""
+        adds_up = np.isclose(self.sums - self.last, self.last, rtol=1e-3, atol=0)
+        if self.is_labelled:
+            return self.rows > 2 and bool((adds_up & (self.last != 0)).any())
+        towers = self.last**2 > 4 * (self.sq_sums - self.last**2)
+        return self.rows > _MIN_ROWS and bool(adds_up.all() and towers.any())

@@ -78,10 +78,10 @@ def _refuse_late_numbers(ledger: Ledger, selection: Selection) -> None:
 
 def _refuse_totals(numbering: Numbering) -> None:
     for file, whole in numbering.files.items():
-        if whole.rows > 2 and whole.footer and whole.footer.is_totals:
+        if whole.footer and whole.footer.is_totals:
             raise DataError(
                 f"{shown(file)} ends with the totals of the rows above: {whole.footer.text!r}.",
-                "Delete that row.",
+                "Delete that row. If it is a row like the others, move it up.",
             )
 
 
