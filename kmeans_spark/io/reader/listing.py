@@ -32,6 +32,8 @@ def list_inputs(spark: SparkSession, inputs: Sequence[str]) -> tuple[InputFile, 
         found = sorted(file for given in inputs for file in _expand(files, given))
     except StorageError as error:
         raise DataError(error.cause, error.cure) from error
+    if not found:
+        raise DataError(f"The input is empty: there are no rows in {', '.join(inputs)}.")
     unique = {_identity(file.path): file for file in reversed(found)}
     return tuple(sorted(unique.values()))
 
@@ -53,6 +55,8 @@ def _expand(files: Files, given: str) -> list[InputFile]:
             "file system; file:// names the local disk.",
         )
     if named and not named.is_folder and _is_hidden(named):
+        if not named.size:  # a shell expands folder/* to _SUCCESS too
+            return []
         raise DataError(
             f"Cannot read {shown(named.path)}: Spark takes a file with such a name as hidden.",
             "Rename it, so that it starts with neither _ nor a dot.",

@@ -18,6 +18,14 @@ def test_every_file_is_listed_once_and_in_order(spark, tmp_path):
     assert names(spark, tmp_path, "in/top.tsv", "in", "in/*", "in/../in/", "link.tsv") == wanted
 
 
+def test_a_shell_may_expand_a_pattern_to_an_empty_marker(spark, tmp_path):
+    write(tmp_path / "_SUCCESS", "")
+    write(tmp_path / "part-0", "1\n")
+    assert names(spark, tmp_path, "_SUCCESS", "part-0") == ["part-0"]
+    with pytest.raises(DataError, match="empty"):
+        names(spark, tmp_path, "_SUCCESS")
+
+
 def test_a_name_that_exists_is_not_a_pattern(spark, tmp_path):
     for name in ("x[1].tsv", "x1.tsv"):
         write(tmp_path / name, "1\n")
