@@ -22,7 +22,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import to_arrow_schema
 
-from kmeans_spark.io.fs import literal
+from kmeans_spark.io.fs import is_local, literal
 from kmeans_spark.io.reader.listing import InputFile
 from kmeans_spark.io.reader.rows import Piece, Place
 
@@ -68,6 +68,10 @@ class Plan:
         }
         for name, value in settings.items():
             session.conf.set(f"spark.sql.{name}", str(value))
+        if any(is_local(file.path) and ":" in file.path.rpartition("/")[2] for file in self.files):
+            # The usual local file system cannot form the name of such a file's checksum.
+            session.conf.set("fs.file.impl", "org.apache.hadoop.fs.RawLocalFileSystem")
+            session.conf.set("fs.file.impl.disable.cache", "true")
         return session
 
     def read(self, session: SparkSession, form: str, **options: str) -> DataFrame:

@@ -187,6 +187,11 @@ def test_other_encodings_are_decoded_on_the_executors(spark, tmp_path, scanned):
         assert part_lines(tmp_path / encoding / "assignments") == [["Zürich €\t1\t0\t1\t1"]]
 
 
+def test_a_file_may_be_named_by_a_time_with_colons(spark, tmp_path, scanned):
+    write(tmp_path / "in/2024-01-02T10:00:00.tsv", text(rows(0, 3)))
+    assert loaded_points(table_of(spark, tmp_path / "in")) == [[0.5, 0], [1.5, 0], [2.5, 0]]
+
+
 def test_a_row_of_totals_is_refused_but_not_a_firm_of_that_name(spark, tmp_path, scanned):
     path = write(tmp_path / "in.tsv", text([*rows(0, 40), "Total\t800\t0"]))
     with pytest.raises(DataError, match=r"in\.tsv ends with the totals"):
