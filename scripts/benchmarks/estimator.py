@@ -5,11 +5,8 @@ includes the conversion to blocks. Both transforms use the same centers.
 """
 
 import argparse
-import os
-import statistics
 import sys
 import tempfile
-import warnings
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -17,10 +14,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import scipy.sparse
-from harness import DATA, MASTER, faster_solver, mllib, print_table, session, sse, timed, vectors
+from harness import (
+    DATA,
+    faster_solver,
+    mllib,
+    print_table,
+    session,
+    sse,
+    timed,
+    transform_seconds,
+    users_session,
+    vectors,
+)
 from pyspark.ml.linalg import VectorUDT
-from pyspark.sql import SparkSession
-from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 from workloads import WORKLOADS
 
@@ -92,21 +98,6 @@ def sse_of(workload, model):
     return workload.rows + scores.min(axis=1).sum()
 
 
-def connect_session():
-    os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    settings = {
-        "spark.connect.grpc.binding.address": "127.0.0.1",
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.memory": "8g",
-        "spark.log.level": "ERROR",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-    }
-    # PySpark starts the server with these settings, then warns that it cannot set them again.
-    warnings.filterwarnings("ignore", "Failed to set spark")
-    return SparkSession.builder.config(map=settings).remote(MASTER).getOrCreate()
-
-
 def time_fits(frame, workload):
     # Neither side pays for its first use: faster_solver warms MLlib up, and a small fit ours.
     solver, _ = faster_solver(frame, workload.k)
@@ -120,15 +111,8 @@ def time_fits(frame, workload):
 
 
 def time_transforms(frame, workload):
-    """The median of five runs each, in turns, after one that warms up."""
-
-    def label_all(model):
-        return model.transform(frame).agg(F.sum("prediction")).collect()
-
     ours = KMeans(k=workload.k, refine="off").fit(frame.limit(20_000))
-    models = ours.toMLlib(), ours
-    rounds = [[timed(label_all, model)[0] for model in models] for _ in range(6)]
-    return [f"{statistics.median(seconds):.2f} s" for seconds in zip(*rounds[1:], strict=True)]
+    return [f"{seconds:.2f} s" for seconds in transform_seconds(frame, ours)]
 
 
 def main():
@@ -143,7 +127,7 @@ def main():
     args = parser.parse_args()
 
     rows = []
-    with connect_session() if args.connect else session() as spark:
+    with users_session(connect=True) if args.connect else session() as spark:
         for name in args.workloads:
             with open_frame(spark, workloads[name]) as frame:
                 for part in args.parts:
