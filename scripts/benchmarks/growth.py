@@ -8,6 +8,7 @@ import tempfile
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from unittest.mock import patch
 
@@ -90,11 +91,12 @@ def arrivals(context):
     on another thread, so they are counted together.
     """
     counts, collect, update = Counter(), RDD.collect, Accumulator.__iadd__
+    numbers = count(1)
 
     def counted_collect(rdd):
         results = collect(rdd)
         description = context.getLocalProperty("spark.job.description")
-        name = f"{len(counts) + 1}. {description.removeprefix('kmeans-spark: ')}"
+        name = f"{next(numbers)}. {description.removeprefix('kmeans-spark: ')}"
         counts[name] = len(pickle.dumps(results))
         streamed(name, f"{counts[name]:,} bytes")
         return results
