@@ -14,6 +14,7 @@ from pyspark.sql import SparkSession
 from kmeans_spark.errors import KMeansError
 
 _CHUNK = 4 << 20  # py4j copies a byte array several times over, so large files go in pieces
+_COLON_IN_NAME = re.compile(r"(?!file:)[^/:]*:(?!/)")
 
 
 class StorageError(KMeansError):
@@ -49,7 +50,8 @@ class Files:
     def locate(self, path: str) -> tuple[Any, Any]:
         """The JVM's FileSystem and qualified Path for `path`."""
         with _doing("use", path):
-            location = self._path(path)
+            # Hadoop would take the start of 10:00.tsv for a scheme.
+            location = self._path(f"./{path}" if _COLON_IN_NAME.match(path) else path)
             system = location.getFileSystem(self.conf)
             location = system.makeQualified(location)
         return self._local if is_local(location.toString()) else system, location

@@ -19,8 +19,8 @@ _NANOSECONDS = re.compile(r"^  \w+ int64 (.*) \(TIMESTAMP\(NANOS,(true|false)\)\
 
 def read_frame(spark: SparkSession, plan: Plan) -> tuple[DataFrame, list[str]]:
     """The frame, with columns c0, c1..., and their real names."""
-    zoned = _nanosecond_columns(Files(spark), max(plan.files, key=lambda file: file.size))
     session = plan.session(spark)
+    zoned = _nanosecond_columns(session, max(plan.files, key=lambda file: file.size))
     session.conf.set("spark.sql.legacy.parquet.nanosAsLong", str(bool(zoned)))
     session.conf.set("spark.sql.session.timeZone", "UTC")
     try:
@@ -42,11 +42,12 @@ def read_frame(spark: SparkSession, plan: Plan) -> tuple[DataFrame, list[str]]:
     return frame, titles
 
 
-def _nanosecond_columns(files: Files, file: InputFile) -> dict[str, bool]:
+def _nanosecond_columns(session: SparkSession, file: InputFile) -> dict[str, bool]:
     """pandas writes timestamps so, and Spark can read them only as integers. True: with a zone."""
+    files, conf = Files(session), session._jsparkSession.sessionState().newHadoopConf()
     reader = files.jvm.org.apache.parquet.hadoop.ParquetFileReader
     try:
-        footer = reader.readFooter(files.conf, files.locate(file.path)[1])
+        footer = reader.readFooter(conf, files.locate(file.path)[1])
     except Py4JJavaError as error:
         raise damaged(file.path, "its Parquet footer is damaged or missing") from error
     schema = footer.getFileMetaData().getSchema().toString()

@@ -43,3 +43,7 @@ def test_a_refusal_is_one_line_that_names_the_path(files, tmp_path):
             files.read_bytes(path)
         assert path in raised.value.cause
         assert "\n" not in raised.value.cause
+
+
+def test_a_colon_in_a_relative_name_starts_no_scheme(files):
+    assert files.qualify("2024-01-02T10:00.tsv") == f"{files.qualify('.')}/2024-01-02T10:00.tsv"

@@ -95,3 +95,8 @@ def test_files_that_do_not_agree_are_refused(spark, tmp_path):
         table_of(spark, save(tmp_path / "twice", x=[1.5], X=[2.5]))
     with pytest.raises(DataError, match=r"Cannot read .*c\.tsv"):
         table_of(spark, first, write(tmp_path / "c.tsv", "1\t2\n3\t4\n5\t6\n"))
+
+
+def test_a_file_may_be_named_by_a_time_with_colons(spark, tmp_path):
+    pq.write_table(pa.table({"x": [1.5, 2.5]}), tmp_path / "10:00.parquet")
+    assert loaded_points(table_of(spark, tmp_path)) == [[1.5], [2.5]]
