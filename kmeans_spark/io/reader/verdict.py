@@ -18,6 +18,8 @@ from kmeans_spark.io.reader.selection import Selection
 from kmeans_spark.io.reader.source import Source
 from kmeans_spark.options import Reading
 
+_MANY = 0.1  # of the rows: then the fault is more likely a column's
+_EXCLUDE = "If a column is not meant as a feature, leave it out with --exclude."
 _FAILED_FILE = re.compile(r"(?:while reading file|footer for file:?) (?:\w+\{path=)?(\w+:/[^\s;]*)")
 _DECOMPRESSING = re.compile(r"hadoop\.io\.compress\.\S*(?:Decompressor|InputStream)")
 _CAUSE = re.compile(r"^Caused by: [\w.$]+: (.*)", re.MULTILINE)
@@ -37,6 +39,8 @@ def judge(ledger: Ledger, source: Source, selection: Selection, reading: Reading
         raise DataError("The input is empty: it has no rows.")
     if ledger.rejected and reading.bad_rows == "fail":
         cure = "Mend them, or pass --bad-rows skip to set them aside in rejected/."
+        if ledger.rejected > _MANY * total:
+            cure += f" {_EXCLUDE}"
         if numbering.line(ledger.examples[0][0]) == 1 and not selection.named:
             cure += " If the first line names the columns, pass --header."
         raise _bad_rows(ledger, numbering, "", cure)
@@ -44,7 +48,9 @@ def judge(ledger: Ledger, source: Source, selection: Selection, reading: Reading
         limit = f", more than --max-bad-fraction {reading.max_bad_fraction:g} allows"
         raise _bad_rows(ledger, numbering, limit, "Check the feed, or raise the limit.")
     if not ledger.rows:
-        raise _bad_rows(ledger, numbering, "", "Check --columns, --delimiter and --decimal.")
+        raise _bad_rows(
+            ledger, numbering, "", f"{_EXCLUDE} For text, check --delimiter and --decimal."
+        )
     return numbering
 
 

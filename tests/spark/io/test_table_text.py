@@ -192,6 +192,13 @@ def test_a_file_may_be_named_by_a_time_with_colons(spark, tmp_path, scanned):
     assert loaded_points(table_of(spark, tmp_path / "in")) == [[0.5, 0], [1.5, 0], [2.5, 0]]
 
 
+@pytest.mark.parametrize("bad_rows", ["fail", "skip"])
+def test_a_column_that_spoils_many_rows_may_be_excluded(spark, tmp_path, bad_rows):
+    path = write(tmp_path / "in.tsv", "x\ty\n1.5\t\n\t2.5\n")
+    with pytest.raises(DataError, match=r"(?s)2 of 2 rows.*--exclude"):
+        loaded_points(table_of(spark, path, bad_rows=bad_rows))
+
+
 def test_a_row_of_totals_is_refused_but_not_a_firm_of_that_name(spark, tmp_path, scanned):
     path = write(tmp_path / "in.tsv", text([*rows(0, 40), "Total\t800\t0"]))
     with pytest.raises(DataError, match=r"in\.tsv ends with the totals"):
