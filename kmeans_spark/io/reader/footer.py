@@ -23,14 +23,14 @@ class Footer:
     last: Floats
     rows: int
     sums: Floats
-    sq_sums: Floats
+    sq_sum: float
 
     @classmethod
     def of(cls, points: Floats, last_line: str) -> Footer:
         told = points[:, :_COLUMNS]
-        sums, sq_sums = np.einsum("ij->j", told), np.einsum("ij,ij->j", told, told)
+        sums, sq_sum = np.einsum("ij->j", told), float(np.einsum("ij,ij->", told, told))
         is_labelled = _LABEL.search(last_line) is not None
-        return cls(last_line[:80], is_labelled, told[-1].copy(), len(told), sums, sq_sums)
+        return cls(last_line[:80], is_labelled, told[-1].copy(), len(told), sums, sq_sum)
 
     def after(self, earlier: Footer | None) -> Footer:
         if not earlier:
@@ -39,14 +39,16 @@ class Footer:
             self,
             rows=self.rows + earlier.rows,
             sums=self.sums + earlier.sums,
-            sq_sums=self.sq_sums + earlier.sq_sums,
+            sq_sum=self.sq_sum + earlier.sq_sum,
         )
 
     @property
     def is_totals(self) -> bool:
-        """Without a label, every column must add up, and one to far more than any row holds."""
+        """Without a label, every column must add up, and the last row dwarf the others."""
         adds_up = np.isclose(self.sums - self.last, self.last, rtol=1e-3, atol=0)
         if self.is_labelled:
             return self.rows > 2 and bool((adds_up & (self.last != 0)).any())
-        towers = self.last**2 > 4 * (self.sq_sums - self.last**2)
-        return self.rows > _MIN_ROWS and bool(adds_up.all() and towers.any())
+        sq_last = float(self.last @ self.last)
+        return (
+            self.rows > _MIN_ROWS and bool(adds_up.all()) and sq_last > 4 * (self.sq_sum - sq_last)
+        )
