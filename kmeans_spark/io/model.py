@@ -51,6 +51,7 @@ class SavedModel:
     training: Training | None = None
     params: dict[str, Any] = field(default_factory=dict)
     input_width: int | None = None  # all the columns of the training input, features or not
+    input_positions: tuple[int, ...] = ()  # where among them the features were, from 0
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -141,6 +142,7 @@ def _describe(saved: SavedModel) -> dict[str, Any]:
         "features": [*saved.features],
         "named": saved.named,
         "inputWidth": saved.input_width,
+        "inputPositions": [*saved.input_positions],
     }
     if isinstance(geometry, Euclidean) and geometry.mean is not None and geometry.scale is not None:
         description["scaling"] = {"mean": geometry.mean.tolist(), "scale": geometry.scale.tolist()}
@@ -176,6 +178,7 @@ def _assemble(metadata: dict[str, Any], table: pa.Table) -> SavedModel:
         training,
         {key: metadata[key] for key in _PARAMS},
         description["inputWidth"],
+        tuple(description["inputPositions"]),
     )
 
 

@@ -52,7 +52,12 @@ def fit(spark: SparkSession, options: Options, render: Render | None = None) -> 
         with job.stage("write", f"Writing {options.out}"):
             training = Training(found.sizes, found.weights, found.cluster_sse)
             saved = SavedModel(
-                found.model, table.features, table.named, training, input_width=table.width
+                found.model,
+                table.features,
+                table.named,
+                training,
+                input_width=table.width,
+                input_positions=table.selection.features,
             )
             save_model(spark, saved, f"{folder}/model")
             write, final = job.files.write_bytes, found.model.centers

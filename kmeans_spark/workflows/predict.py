@@ -21,7 +21,7 @@ def predict(spark: SparkSession, options: Options) -> Summary:
 
     with job.attempt(options.model) as folder:
         with job.stage("read", f"Reading {job.input_name}"):
-            expected = Expected(saved.names, saved.named, saved.input_width)
+            expected = Expected(saved.names, saved.named, saved.input_width, saved.input_positions)
             geometry = saved.model.geometry
             table = open_table(
                 spark, job.inputs, options.reading, options.writing, geometry, expected

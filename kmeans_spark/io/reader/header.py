@@ -137,6 +137,12 @@ def _refuse_doubtful_title(layout: Layout, titles: list[Line], body: pa.Array) -
     last = titles[-1]
     if last.filled > 1 and not _is_prose(layout, last):
         raise _other_width(layout, last, "Mend the header, or pass --no-header to skip the line.")
+    if layout.fits(last) and 0 not in layout.numeric:
+        raise Unreadable(
+            last.at,
+            f"{last.quoted} may be a title, or a row whose numbers are missing.",
+            "Mend the row, or pass --no-header to skip the line.",
+        )
     is_pairs = layout.dialect.delimiter == "," and layout.width == 2 and len(last.cells) == 1
     if is_pairs and " " not in last.text and arrow.matches(body.flatten(), r"-?\d+").all():
         raise Unreadable(

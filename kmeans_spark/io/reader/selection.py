@@ -21,11 +21,12 @@ _ELEMENT = re.compile(r"\[\d+\]$")
 
 @dataclass(frozen=True)
 class Expected:
-    """The features of a saved model, and the number of columns that it was fitted from."""
+    """The features of a saved model, and their places among the columns it was fitted from."""
 
     features: tuple[str, ...]
     named: bool
     width: int | None = None
+    positions: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -166,12 +167,8 @@ def _by_name(expected: Expected, columns: Sequence[Column]) -> dict[str, int | N
 
 def _match(expected: Expected, columns: Sequence[Column]) -> list[int]:
     """The model's columns in this input, or none if it takes the default ones by position."""
-    if not expected.named:
-        if expected.width != len(columns):
-            return []
-        return [int(name.removeprefix("c")) - 1 for name in expected.features]
-    if columns[0].title is None:
-        return []
+    if not expected.named or columns[0].title is None:
+        return list(expected.positions) if expected.width == len(columns) else []
     found = _by_name(expected, columns)
     if missing := [name for name, at in found.items() if at is None]:
         raise DataError(

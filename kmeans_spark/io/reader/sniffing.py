@@ -70,13 +70,24 @@ def _score(dialect: Dialect, lines: pa.Array) -> tuple[float, ...] | None:
 
 
 def _decimal_mark(dialect: Dialect, lines: pa.Array) -> str:
-    if not arrow.holds(lines, ",") or (dialect.delimiter == "," and not dialect.has_quotes(lines)):
+    may_be_marks = arrow.holds(lines, ",") and (
+        dialect.delimiter != "," or dialect.has_quotes(lines)
+    )
+    if not may_be_marks and dialect.delimiter != ";":
         return "."
     cells = dialect.bare(dialect.split(lines).flatten())
     commas = arrow.matches(cells, r"[+\-\x{2212}]?\d*,\d+(?:[eE][+-]?\d+)?")
     points = arrow.matches(cells, r"[+-]?\d*\.\d+(?:[eE][+-]?\d+)?")
     # 1,234 may as well be a thousand and more, unless semicolons show that commas are decimal.
     doubtful = arrow.matches(cells, r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-    if dialect.delimiter == ";" and commas.any() and not (points & ~doubtful).any():
-        return ","
+    if dialect.delimiter == ";" and not (points & ~doubtful).any():
+        if commas.any():
+            return ","
+        if points.any():
+            raise Unreadable(
+                None,
+                f"between semicolons, {cells[int(points.argmax())].as_py()!r} may have a decimal "
+                "point or a thousands separator.",
+                "Pass --decimal point, or save the numbers without thousands separators.",
+            )
     return "," if np.sum(commas & ~doubtful) > max(points.sum(), commas.sum() / 50) else "."

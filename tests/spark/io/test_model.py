@@ -35,13 +35,14 @@ def edit_metadata(folder, change):
 def test_a_model_comes_back_bit_for_bit(spark, tmp_path, geometry):
     model = Model(geometry.embed_centers(CENTERS), geometry)
     training = Training(np.array([3, 4]), np.array([3.5, 4.0]), np.array([0.1, 0.2]))
-    saved = SavedModel(model, ("größe", "a\nb"), True, training, {"uid": "mine"}, input_width=5)
+    saved = SavedModel(model, ("größe", "a\nb"), True, training, {"uid": "mine"}, 5, (4, 1))
     save_model(spark, saved, f"{tmp_path}/model")
     loaded = load_model(spark, str(tmp_path))
     assert np.array_equal(loaded.model.centroids, model.centroids)
     assert np.array_equal(loaded.model.centers, model.centers)
     assert loaded.model.geometry.name == geometry.name
     assert (loaded.features, loaded.named, loaded.input_width) == (saved.features, True, 5)
+    assert loaded.input_positions == (4, 1)
     assert loaded.training.weights.tolist() == [3.5, 4.0]
     assert loaded.params["uid"] == "mine"
 

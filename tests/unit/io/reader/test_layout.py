@@ -171,6 +171,21 @@ def test_one_column_of_decimal_commas_is_not_taken_for_two():
     assert read(text, delimiter=";").points == [[1.5], [2.25]]
 
 
+def test_a_first_row_with_a_name_alone_is_not_skipped_as_a_title():
+    text = "Ada,,\nBo,1.5,2\nCy,2.5,4\n"
+    with pytest.raises(DataError, match="may be a title, or a row"):
+        read(text)
+    assert read(text, header=False).points == [[1.5, 2], [2.5, 4]]
+
+
+def test_points_between_semicolons_that_may_all_mark_thousands_need_an_option():
+    text = "x;y\n950;1.234\n12.500;7\n"
+    with pytest.raises(DataError, match=r"'1\.234' may have a decimal point or a thousands"):
+        read(text)
+    assert read(text, decimal="point").points == [[950, 1.234], [12.5, 7]]
+    assert read("x;y\n0.950;1.234\n").points == [[0.95, 1.234]]
+
+
 def test_thousands_are_not_taken_for_decimals():
     text = "1,234\t5\n2,500\t6\n"
     with pytest.raises(DataError, match=r"(?s)'1,234'.*--decimal"):

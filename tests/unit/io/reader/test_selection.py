@@ -146,8 +146,13 @@ def test_a_model_finds_its_columns_by_name():
         read("x\tz\n1\t2\n", expected=model)
 
 
+def test_without_a_header_a_model_takes_the_places_that_its_features_had():
+    model = Expected(("y", "x"), named=True, width=3, positions=(2, 1))
+    assert read("7\t1\t3\n", expected=model).points == [[3, 1]]
+
+
 def test_a_model_without_names_needs_the_same_width_or_count():
-    model = Expected(("c3", "c2"), named=False, width=3)
+    model = Expected(("c3", "c2"), named=False, width=3, positions=(2, 1))
     assert read("1\t5\t3\n", expected=model).points == [[3, 5]]
     assert read("3\t5\n", expected=model).points == [[3, 5]]
     with pytest.raises(DataError, match=r"takes 2 features .* gives 4"):
