@@ -98,7 +98,10 @@ class Picker:
         return picked.lowest(self.limit), float(picked.scores.max())
 
     def __getstate__(self) -> dict[str, object]:
+        """It travels as one part within its limit, however many partitions it came from."""
         self._trim(self.limit)
+        if len(self.parts) > 1:
+            self.parts = [self._join()]
         return self.__dict__
 
     def _join(self) -> Picked:

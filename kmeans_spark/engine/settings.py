@@ -54,6 +54,9 @@ def settings_for(master: str) -> Settings:
         "PYSPARK_PYTHON": sys.executable,
         "SPARK_LOCAL_IP": "127.0.0.1",
         "SPARK_LOCAL_HOSTNAME": "localhost",
+        # Or glibc gives each block's memory back to the system, and faults it in for the next.
+        "MALLOC_MMAP_THRESHOLD_": str(32 * _MB),
+        "MALLOC_TRIM_THRESHOLD_": str(64 * _MB),
     }
     if not {"", str(Path.cwd())} & set(sys.path):
         # Workers start by `python -m`, and would import a random.py that lies beside the data.
@@ -72,7 +75,10 @@ def heap_megabytes(memory: int, cores: int) -> int:
 
 
 def _one_jvm() -> dict[str, str]:
-    properties = {"spark.driver.defaultJavaOptions": " ".join(_JAVA_OPTIONS)}
+    properties = {
+        "spark.driver.defaultJavaOptions": " ".join(_JAVA_OPTIONS),
+        "spark.shuffle.compress": "false",  # floats barely shrink, and there is no network to spare
+    }
     if os.name != "posix":
         return properties
     if "SPARK_DRIVER_MEMORY" not in os.environ:

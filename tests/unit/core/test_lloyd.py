@@ -80,7 +80,7 @@ def test_what_reaches_the_driver_does_not_grow_with_the_partitions():
         method = Method(k=range(4, 5), refine="off", driver_budget=0.2)
         fit(Weighed(dataset(points, partitions=partitions).blocks), method)
         largest.append(max(sizes[1:]))
-    assert largest[1] < 1.2 * largest[0] < 0.2 * 2**20
+    assert largest[1] < 1.01 * largest[0] < 0.2 * 2**20
 
 
 @pytest.mark.parametrize("init", STARTS)
