@@ -32,7 +32,7 @@ def submitted(spark_options, arguments, cwd, **environment):
         | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        text=True,
+        errors="replace",  # the JVM's log may land inside a character that Python is writing
     ) as process:
         watchdog = threading.Timer(PATIENCE, process.terminate)
         watchdog.start()
