@@ -7,6 +7,7 @@ headline.
 import argparse
 import csv
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -79,7 +80,7 @@ def main():
 
     warm_up()
     table = []
-    with session() as spark:
+    with session() if "MLlib" in args.methods else nullcontext() as spark:
         for name in args.methods:
             results = [
                 measure(
