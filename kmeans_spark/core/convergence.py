@@ -48,7 +48,9 @@ class Convergence:
         if progress.phase != "lloyd":
             self.step.rows.passes -= 1  # this pass only repeats the checkpoint's last
             return Outcome(progress.centroids, self.step(progress.centroids), None)
-        self.step.boundary.pace, self.step.boundary.wanted = progress.pace, progress.wanted
+        boundary = self.step.boundary
+        boundary.pace, boundary.wanted = progress.pace, progress.wanted
+        boundary.settled = progress.settled
         return self._run(progress.centroids, "lloyd", lambda _: False)
 
     def attempt(self, centroids: Floats, hopeless: Callable[[Pass], bool]) -> Outcome[Pass]:
@@ -78,6 +80,7 @@ class Convergence:
         progress, boundary = self.progress, self.step.boundary
         progress.passes = self.step.rows.passes
         progress.pace, progress.wanted = boundary.pace, boundary.wanted
+        progress.settled = boundary.settled
         progress.most_held = max(progress.most_held, boundary.most_held)
         if self.journal:
             self.journal.save(progress.to_bytes())

@@ -15,6 +15,7 @@ from kmeans_spark.core.dataset import AllRows
 from kmeans_spark.core.empty import refill
 from kmeans_spark.core.geometry import Geometry, mean_gain
 from kmeans_spark.core.picking import Picker
+from kmeans_spark.core.points import Update
 from kmeans_spark.core.sums import Grid, Sums
 from kmeans_spark.core.totals import Totals
 
@@ -34,7 +35,11 @@ class Pass:
     def advance(self) -> Floats:
         """Let the boundary rows settle on the driver. It uses them up."""
         frozen, self.frozen = self.frozen, None
-        return self.boundary.follow(self.centroids, self.means, *frozen) if frozen else self.means
+        if not frozen:
+            return self.means
+        return self.boundary.follow(
+            Update(self.centroids, self.means, self.totals.weights), *frozen
+        )
 
     def reordered(self, order: Ints) -> Pass:
         centroids, totals = self.centroids[order], self.totals.reordered(order)

@@ -11,7 +11,7 @@ from kmeans_spark.core.arrays import NOTHING, Floats, Ints, sum_by
 from kmeans_spark.core.blocks import Block, DenseBlock, Nearest, Targets
 from kmeans_spark.core.geometry import Geometry, mean_gain
 from kmeans_spark.core.kernels.bounds import relabel, review
-from kmeans_spark.core.lloyd import Outcome, lloyd
+from kmeans_spark.core.lloyd import lloyd
 from kmeans_spark.core.sums import Extent, Sums
 from kmeans_spark.core.threads import spare_threads, together
 
@@ -174,20 +174,14 @@ class Points:
         unassigned = np.full(len(self), -1, np.int32)
         step = BoundedStep(self.block, self.geometry, sums, unassigned, self.meter)
         self.meter.work += scan_work(self.block, 0)
-        return settle(step, centroids, iterations, least_gain).statistics.means
+        left = iter(range(iterations - 1))
+
+        def stop(update: Update) -> str | None:
+            if next(left, None) is None:
+                return "max_iter"
+            return "tol" if least_gain and update.gain() < least_gain else None
+
+        return lloyd(step, centroids, stop).statistics.means
 
     def converge(self, centroids: Floats, iterations: int = 300) -> Solution:
         return self.measure(self.descend(centroids, iterations))
-
-
-def settle(
-    step: BoundedStep, centroids: Floats, iterations: int, least_gain: float = 0.0
-) -> Outcome[Update]:
-    left = iter(range(iterations - 1))
-
-    def stop(update: Update) -> str | None:
-        if next(left, None) is None:
-            return "max_iter"
-        return "tol" if least_gain and update.gain() < least_gain else None
-
-    return lloyd(step, centroids, stop)

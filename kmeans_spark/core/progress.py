@@ -25,6 +25,7 @@ class Journal(Protocol):
 class Progress:
     centroids: Floats
     pace: Floats = field(default_factory=lambda: NOTHING)
+    settled: Floats = field(default_factory=lambda: NOTHING)
     unsearched: Floats = field(default_factory=lambda: NOTHING)  # the start before any search
     phase: str = "lloyd"  # then "refine"
     passes: int = 0

@@ -67,6 +67,19 @@ def test_the_boundary_set_saves_most_passes():
     assert quick.passes < plain.passes / 4
 
 
+def test_momentum_saves_passes_on_a_tiny_budget_and_the_sse_still_falls(monkeypatch):
+    def run(seed):
+        points = blobs(20_000, 3, 1, seed)
+        return cluster(points, 8, init="random", refine="off", driver_budget=0.008)
+
+    pushed = [run(seed) for seed in range(3)]
+    monkeypatch.setattr("kmeans_spark.core.boundary.MOMENTUM", 0)
+    assert sum(result.passes for result in pushed) < sum(run(seed).passes for seed in range(3))
+    for result in pushed:
+        trace = [iteration.sse for iteration in result.trace]
+        assert trace == sorted(trace, reverse=True)
+
+
 def test_what_reaches_the_driver_does_not_grow_with_the_partitions():
     class Weighed(InMemory):
         def run(self, task, description):
