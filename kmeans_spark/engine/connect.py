@@ -13,6 +13,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from kmeans_spark.core.dataset import Task, merge_by_key
+from kmeans_spark.engine.collector import spare_the_collector
 
 Batches = Iterable[pa.RecordBatch]
 Results = Iterable[tuple[Hashable, Any]]
@@ -64,6 +65,7 @@ def _run(task: Task, batches: Batches) -> Iterator[pa.RecordBatch]:
     # PySpark reuses no worker that has left its input unread.
     for _ in batches:
         pass
+    spare_the_collector()
 
 
 def _reduce(batches: Batches) -> Iterator[pa.RecordBatch]:

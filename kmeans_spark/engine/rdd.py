@@ -1,11 +1,9 @@
 """Passes on classic Spark: broadcast the task, run it on cached blocks, `reduceByKey`."""
 
-import gc
 import pickle
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from math import isqrt
 from typing import Any, TypeVar
 
@@ -14,6 +12,7 @@ from pyspark import RDD, SparkContext, StorageLevel, cloudpickle
 from kmeans_spark.core.blocks import Block, regroup
 from kmeans_spark.core.dataset import Task
 from kmeans_spark.core.sums import SHARD_BYTES
+from kmeans_spark.engine.collector import spare_the_collector
 
 T = TypeVar("T")
 
@@ -44,7 +43,7 @@ class RddDataset:
             # PySpark reuses no worker that has left its input unread.
             for _ in blocks:
                 pass
-            _spare_the_collector()
+            spare_the_collector()
 
         try:
             # Sums are a few times the size of the centroids, which are most of a task.
@@ -83,13 +82,6 @@ def described(context: SparkContext, text: str) -> Iterator[None]:
         yield
     finally:
         context.setJobDescription(theirs)  # type: ignore[arg-type]  # None clears it
-
-
-@cache
-def _spare_the_collector() -> None:
-    """A worker collects garbage after every task, and would walk all of numba's objects."""
-    gc.collect()
-    gc.freeze()
 
 
 def _merge(a: Any, b: Any) -> Any:

@@ -11,7 +11,8 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from kmeans_spark.core.model import Model
+from kmeans_spark.core.model import Assignment, Model
+from kmeans_spark.engine.collector import spare_the_collector
 from kmeans_spark.ml.columns import plain_columns
 from kmeans_spark.ml.convert import Converter
 
@@ -23,11 +24,16 @@ def labelled(
 ) -> DataFrame:
     """The frame with each row's label and distance, under those of the names that are given."""
 
+    def assign(columns: tuple[pa.Array, ...]) -> Assignment:
+        found = model.assign(converter.block(*columns))
+        spare_the_collector()
+        return found
+
     def label(*columns: pa.Array) -> pa.Array:
-        return pa.array(model.assign(converter.block(*columns)).labels)
+        return pa.array(assign(columns).labels)
 
     def label_and_distance(*columns: pa.Array) -> pa.Array:
-        found = model.assign(converter.block(*columns))
+        found = assign(columns)
         return pa.StructArray.from_arrays([found.labels, found.distance], ["label", "distance"])
 
     frame, features = _fenced(frame, plain_columns(frame, converter.source))
