@@ -128,7 +128,7 @@ class Convergence:
 
     def _record(self, current: Pass, phase: str) -> Pass:
         geometry, passes = self.step.rows.geometry, self.step.rows.passes
-        shift = float(geometry.shifts(current.centroids, current.means).max())
+        shift = float(geometry.shifts(current.update.centroids, current.means).max())
         sse = current.sse * geometry.sq_scale
         self.progress.trace.append(Iteration(passes, phase, sse, shift))
         note = " (trying a split/merge)" if phase == "trial" else ""
@@ -137,6 +137,6 @@ class Convergence:
             *(self.progress.iterations, sse, shift, note),
         )
         if log.isEnabledFor(logging.DEBUG):
-            for label, center in enumerate(geometry.restore(current.centroids)):
+            for label, center in enumerate(geometry.restore(current.update.centroids)):
                 log.debug("  centroid %d: %s", label, np.array2string(center, max_line_width=999))
         return current

@@ -13,7 +13,7 @@ from kmeans_spark.core.blocks import Block, Targets
 from kmeans_spark.core.boundary import Boundary, Margins
 from kmeans_spark.core.dataset import AllRows
 from kmeans_spark.core.empty import refill
-from kmeans_spark.core.geometry import Geometry, mean_gain
+from kmeans_spark.core.geometry import Geometry
 from kmeans_spark.core.picking import Picker
 from kmeans_spark.core.points import Update
 from kmeans_spark.core.sums import Grid, Sums
@@ -24,35 +24,29 @@ from kmeans_spark.core.totals import Totals
 class Pass:
     """The statistics of all rows under some centroids."""
 
-    centroids: Floats
-    means: Floats
+    update: Update
     totals: Totals
     sse: float  # between embedded points
     ties: int  # rows with two nearest centroids
     boundary: Boundary
     frozen: tuple[Sums, Picker] | None
 
+    @property
+    def means(self) -> Floats:
+        return self.update.means
+
     def advance(self) -> Floats:
         """Let the boundary rows settle on the driver. It uses them up."""
         frozen, self.frozen = self.frozen, None
-        if not frozen:
-            return self.means
-        return self.boundary.follow(
-            Update(self.centroids, self.means, self.totals.weights), *frozen
-        )
+        return self.boundary.follow(self.update, *frozen) if frozen else self.means
 
     def reordered(self, order: Ints) -> Pass:
-        centroids, totals = self.centroids[order], self.totals.reordered(order)
-        return replace(
-            self, centroids=centroids, means=self.means[order], totals=totals, frozen=None
-        )
-
-    def gain(self) -> float:
-        return mean_gain(self.centroids, self.means, self.totals.weights)
+        update = Update(self.update.centroids[order], self.means[order], self.update.weights[order])
+        return replace(self, update=update, totals=self.totals.reordered(order), frozen=None)
 
     def filled(self) -> int:
         """How many clusters have any weight."""
-        return int(np.count_nonzero(self.totals.weights))
+        return int(np.count_nonzero(self.update.weights))
 
 
 @dataclass(frozen=True)
@@ -72,7 +66,8 @@ class FullStep:
         if not weights.all():
             means, frozen = refill(self.rows, centroids, means, weights), None
         totals, ties = results["totals"].totals, results["totals"].ties
-        return Pass(centroids, means, totals, totals.total_sse, ties, self.boundary, frozen)
+        update = Update(centroids, means, totals.weights)
+        return Pass(update, totals, totals.total_sse, ties, self.boundary, frozen)
 
 
 def total_sse(rows: AllRows, centroids: Floats) -> float:

@@ -43,7 +43,7 @@ class Meter:
 
 @dataclass(frozen=True)
 class Update:
-    """The statistics of one step in memory."""
+    """Centroids, with the means and weights of the clusters that they make."""
 
     centroids: Floats
     means: Floats

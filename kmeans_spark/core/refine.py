@@ -69,7 +69,7 @@ class Refiner:
         progress.trials += 1
         rng = stream(self.run.method.seed, "refine", progress.trials)
         # Settle today's centroids on the sample too, or any move would gain by fitting its noise.
-        settled = points.converge(best.centroids, 30)
+        settled = points.converge(best.update.centroids, 30)
         if not progress.searched:
             progress.searched = True
             search = Search(points, self.sample.complete, self.effort, rng, self.run.clock.past)
@@ -113,7 +113,7 @@ class Refiner:
     def _judge(self, best: Outcome[Pass], kind: str, proposal: Floats) -> Outcome[Pass]:
         progress, rows = self.run.progress, self.run.step.rows
         target, passes = best.statistics.sse * (1 - SAME), rows.passes
-        trial = self.run.attempt(proposal, lambda now: now.sse - HOPE * now.gain() > target)
+        trial = self.run.attempt(proposal, lambda now: now.sse - HOPE * now.update.gain() > target)
         progress.trial_passes += rows.passes - passes
         if trial.statistics.sse >= target:
             progress.failures += kind != "search"

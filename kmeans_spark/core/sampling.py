@@ -40,12 +40,12 @@ def draw_sample(
 ) -> Sample:
     pilot, geometry = survey.pilot, rows.geometry
     uniform = _weighted(pilot, np.full(len(pilot), survey.pilot_rate), geometry)
-    affordable = SCAN_WORK / scan_work(pilot.block, k) * len(pilot)
-    wanted = np.clip(affordable, FEWEST_PER_CLUSTER * k, ENOUGH + MOST_PER_CLUSTER * k)
-    limit = max(int(min(wanted, budget_bytes / 2 / survey.row_bytes)), len(pilot))
     if uniform.complete:
         return uniform
 
+    affordable = SCAN_WORK / scan_work(pilot.block, k) * len(pilot)
+    wanted = np.clip(affordable, FEWEST_PER_CLUSTER * k, ENOUGH + MOST_PER_CLUSTER * k)
+    limit = max(int(min(wanted, budget_bytes / 2 / survey.row_bytes)), len(pilot))
     importance = _Importance.learn(uniform.points, survey.repeats, k, rng)
     pilot_importance = importance(pilot.block, pilot.keys)
     ceiling = _ceiling(pilot_importance, 1.2 * limit * survey.pilot_rate)
